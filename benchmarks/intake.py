@@ -15,9 +15,9 @@ from fractions import Fraction
 from pathlib import Path
 
 from fairmark.assignment import Question
+from fairmark.formats.lms.grades import export_grades
 from fairmark.gradebook import Handin, Scheme, open_gradebook
 from fairmark.intake import Wanted, open_download, read_program, read_roster
-from fairmark.interop.grades import export_grades
 
 SIZES = (1_000, 10_000)
 MAX_RATIO, MAX_MIB = 15, 300  # Linear is 10, plus what caches and garbage collection add.

@@ -22,15 +22,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from fairmark.formats.source import load_source
 from fairmark.gradebook import Gradebook, Handin, Scheme, open_gradebook
 from fairmark.intake import read_program
 from fairmark.records import Answer, Cell, Outcome, Program, Result, Run, Test, Verdict
-from fairmark.review import publishing
-from fairmark.review.app import create_app
-from fairmark.review.classroom import handle
-from fairmark.review.similarity import find_similar, source
-from fairmark.review.work import definitions, listing
-from fairmark.source import load_source
+from fairmark.web import publishing
+from fairmark.web.app import create_app
+from fairmark.web.classroom import handle
+from fairmark.web.similarity import find_similar, source
+from fairmark.web.work import definitions, listing
 
 ROOT = Path(__file__).resolve().parents[1]
 WRITTEN, CODED = "mixture_curve", "compute_mixed_likelihood"

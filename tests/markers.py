@@ -10,7 +10,7 @@ from html import unescape
 from msgspec.structs import replace
 
 from fairmark.assignment.written import RubricItem, Written
-from fairmark.review.classroom import handle
+from fairmark.web.classroom import handle
 from sample_records import WITH_ESSAY, hand_in, result
 
 ORIGIN = {"Origin": "http://localhost"}

@@ -18,7 +18,7 @@ from fairmark import FairmarkError
 from fairmark.cli import main
 from fairmark.cluster import grader
 from fairmark.cluster.parcel import pack, unpack
-from fairmark.source import load_source
+from fairmark.formats.source import load_source
 from grader import EXAMPLE, MEAN, VARIANCE, script, stats, variance_that, write
 from original_tools import cell, own_marks, write_notebook
 

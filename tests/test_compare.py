@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from fairmark import assert_close
-from fairmark.compare import brief, first_difference
+from fairmark.testing.compare import brief, first_difference
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ from fractions import Fraction
 import pytest
 
 from fairmark import FairmarkError
-from fairmark.enrolment import enrol, identify
 from fairmark.gradebook import Policy, open_gradebook
+from fairmark.grading.enrolment import enrol, identify
 from fairmark.intake import Person, Wanted, open_download
 from sample_records import SCHEME
 

@@ -17,9 +17,9 @@ from msgspec.structs import replace
 import fairmark
 from fairmark import FairmarkError
 from fairmark.cli import main
+from fairmark.formats.source import load_source
 from fairmark.gradebook import FILE, lock
 from fairmark.records import Result
-from fairmark.source import load_source
 
 EXAMPLE = Path(__file__).parent / "example"
 RIGHT = (EXAMPLE / "class" / "correct.py").read_text(encoding="utf-8")
@@ -249,7 +249,7 @@ def test_a_regrade_with_a_broken_test_file_changes_nothing(graded):
 
 def test_our_own_failure_is_never_a_zero_and_the_next_run_mends_it(course, monkeypatch, capsys):
     with monkeypatch.context() as patch:
-        patch.setattr("fairmark.grading.load_source", lambda *_, **__: failing_engine())
+        patch.setattr("fairmark.grading.grade_class.load_source", lambda *_, **__: failing_engine())
         assert main(COMMAND[3:]) == 1
     assert "no more processes" in capsys.readouterr().out
     assert [rows()["bo"][column] for column in ("mean", "total", "status")] == ["", "", "error"]

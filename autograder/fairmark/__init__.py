@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from fairmark.compare import assert_close
 from fairmark.errors import FairmarkError
-from fairmark.hints import mistake
+from fairmark.testing.compare import assert_close
+from fairmark.testing.hints import mistake
 
 if TYPE_CHECKING:
     from fairmark.authoring.build import build
     from fairmark.authoring.verify import verify
     from fairmark.gradebook import open_gradebook
-    from fairmark.grading import grade
+    from fairmark.grading.grade_class import grade
     from fairmark.student.cell import check
 
 __all__ = [
@@ -28,7 +28,7 @@ __all__ = [
 _LAZY = {
     "build": "fairmark.authoring.build",
     "check": "fairmark.student.cell",
-    "grade": "fairmark.grading",
+    "grade": "fairmark.grading.grade_class",
     "open_gradebook": "fairmark.gradebook",
     "verify": "fairmark.authoring.verify",
 }

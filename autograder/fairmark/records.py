@@ -42,6 +42,7 @@ class Cell(Struct, frozen=True):
 
     source: str
     number: int = 0  # Its place among all the notebook's cells, from 1. A script's is 0.
+    checks: tuple[str, ...] = ()  # The questions whose variables count as they stand after it.
 
 
 class Program(Struct, frozen=True):
@@ -51,6 +52,7 @@ class Program(Struct, frozen=True):
     cells: tuple[Cell, ...]
     siblings: dict[str, str] = {}  # The student's other modules: import name to source.
     files: dict[str, bytes] = {}  # For otter's and nbgrader's tests: the student's folder.
+    others: "dict[str, Program]" = {}  # A project's further files, by the assignment's own path.
 
 
 class Test(Struct, frozen=True):
@@ -64,6 +66,7 @@ class Test(Struct, frozen=True):
     public: bool
     weight: Decimal
     digest: str  # Changes when the test, its parameters or its file's helpers do.
+    unaudited: str = ""  # For staff: why its passes are not confirmed from outside, if they aren't.
 
 
 class Verdict(StrEnum):
@@ -74,6 +77,8 @@ class Verdict(StrEnum):
     OUT_OF_MEMORY = "out of memory"
     CRASHED = "crashed"
     NOT_FOUND = "not found"
+    UNCONFIRMED = "not confirmed"  # It passed, but the audit disagrees. Staff accept or reject it.
+    BROKE_RULE = "broke a rule"
 
 
 class Figure(Struct, frozen=True):
@@ -105,6 +110,8 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
     figures: tuple[Figure, ...] = ()
     behaviour: str = ""  # Of a failed test: equal for submissions that gave the same values.
     credit: Fraction | None = None  # The part of its weight earned, if the verdict doesn't say.
+    measured: float | None = None  # What the test gave to `score`. Students see it.
+    audit: str = ""  # Of an unconfirmed pass, for staff only: what the audit found.
 
     @property
     def passed(self) -> bool:
@@ -150,6 +157,7 @@ class Result(Struct, frozen=True, omit_defaults=True):
     answers: dict[str, Answer] = {}  # By question, for those that have tests.
     problems: tuple[Problem, ...] = ()
     error: str = ""  # Our own failure, for staff. There are then no answers, and no mark.
+    refused: tuple[str, ...] = ()  # For staff: what the sandbox denied to a library.
 
 
 class Confinement(Struct, frozen=True):

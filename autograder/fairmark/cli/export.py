@@ -4,7 +4,9 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from fairmark.interop.exported import gradescope, nbgrader, zips
+from fairmark.formats.exported import zips
+from fairmark.formats.gradescope import run_autograder as gradescope
+from fairmark.formats.nbgrader import to_nbgrader as nbgrader
 from fairmark.report import echo
 
 _TOOLS: dict[str, tuple[Callable[..., None], str, str]] = {

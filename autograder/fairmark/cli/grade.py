@@ -71,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
     del options["command"]
     is_ours = (arguments.source / SETTINGS_FILE).is_file() and not arguments.scheduler
     with started_early() if is_ours else nullcontext():
-        from fairmark.grading import grade
+        from fairmark.grading.grade_class import grade
         from fairmark.report import echo
 
         graded = grade(extensions=dict(options.pop("extension")), progress=True, **options)

@@ -4,9 +4,9 @@ import argparse
 from fractions import Fraction
 from pathlib import Path
 
-from fairmark.interop.exports import read_number
-from fairmark.interop.grades import export_grades
-from fairmark.interop.uploads import FORMATS
+from fairmark.formats.lms.exports import read_number
+from fairmark.formats.lms.grades import export_grades
+from fairmark.formats.lms.uploads import FORMATS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,9 +5,9 @@ import getpass
 from fractions import Fraction
 from pathlib import Path
 
-from fairmark.enrolment import identify
 from fairmark.errors import FairmarkError
 from fairmark.gradebook import PENALTY, open_gradebook, read_points
+from fairmark.grading.enrolment import identify
 from fairmark.report import echo, one_line
 from fairmark.report.files import write_reports
 from fairmark.report.text import score

@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise FairmarkError(f"--port must be from 0 to 65535, not {arguments.port}.")
     if not all(map(find_spec, NEEDED)):
         raise FairmarkError(f"The marking app is an extra. {how_to_install('review')}")
-    from fairmark.review.server import serve
+    from fairmark.web.server import serve
 
     serve(arguments.folder, arguments.port)
     return 0

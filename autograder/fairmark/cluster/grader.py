@@ -18,8 +18,8 @@ from distributed import Client
 from fairmark.cluster import worker
 from fairmark.cluster.parcel import Parcel, pack
 from fairmark.errors import FairmarkError
+from fairmark.formats.source import Source
 from fairmark.records import Confinement, Program, Result
-from fairmark.source import Source
 
 PATIENCE_SECONDS = 3600  # Without any worker. A batch queue can be slow.
 TRIES = 3  # A program might be what kills its workers.

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from fairmark.formats.source import Grader, Source, source_files
 from fairmark.records import Test
-from fairmark.source import Grader, Source, source_files
 
 
 class Parcel(Struct, frozen=True):

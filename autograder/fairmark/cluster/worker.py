@@ -13,8 +13,8 @@ from distributed import Status, Worker, get_worker
 from fairmark.cluster.parcel import Parcel, unpack
 from fairmark.disk import scratch_folder
 from fairmark.errors import FairmarkError
+from fairmark.formats.source import Grader, load_source
 from fairmark.records import Confinement, Program, Result
-from fairmark.source import Grader, load_source
 
 _graders: dict[str, Grader] = {}  # By the Dask key of the parcel that each was started from.
 

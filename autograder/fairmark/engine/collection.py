@@ -14,7 +14,6 @@ from typing import Any
 
 import pytest
 
-from fairmark import plugin
 from fairmark.assignment import Assignment
 from fairmark.assignment.model import is_public
 from fairmark.engine.items import prepare
@@ -22,6 +21,7 @@ from fairmark.engine.proxy import failure_in
 from fairmark.errors import FairmarkError, suggestion
 from fairmark.records import Test
 from fairmark.syntax import syntax_tree
+from fairmark.testing import plugin
 
 _UNUSED_PLUGINS = """cacheprovider doctest faulthandler junitxml logging pastebin setuponly
 setupplan stepwise terminalprogress threadexception unraisableexception warnings"""

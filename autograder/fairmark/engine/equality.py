@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from fairmark.compare import first_difference
 from fairmark.sandbox.handle import Handle
+from fairmark.testing.compare import first_difference
 
 _SEQUENCES = (list, tuple, deque)
 

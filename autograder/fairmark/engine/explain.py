@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from fairmark.compare import Mismatch, brief, first_difference
 from fairmark.engine.pieces import Pieces
 from fairmark.engine.step import Call, Step
 from fairmark.records import Verdict
 from fairmark.sandbox.meter import Cause, Stop
 from fairmark.sandbox.raised import Raised
+from fairmark.testing.compare import Mismatch, brief, first_difference
 
 _VERDICTS = {
     Cause.TIME: Verdict.TIMED_OUT,

@@ -3,10 +3,10 @@
 import ast
 from pathlib import Path
 
-from fairmark import hints
 from fairmark.assignment import Assignment
 from fairmark.assignment.model import parse
 from fairmark.records import Cell, Program
+from fairmark.testing import hints
 from fairmark.text import read_text
 
 MISTAKES_FILE = "mistakes.py"

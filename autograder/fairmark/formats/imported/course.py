@@ -1,0 +1,129 @@
+"""An assignment that was written for another tool, in the terms that both tools share."""
+
+import hashlib
+import re
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from fairmark.assignment import Question
+from fairmark.assignment.model import COLUMNS
+from fairmark.assignment.settings import Limits, read_table, read_toml
+from fairmark.assignment.written import RubricItem, Written
+from fairmark.errors import FairmarkError, how_to_install
+from fairmark.formats.imported.session import Session
+from fairmark.gradebook import PENALTY, Scheme, digest
+from fairmark.intake import File, Wanted
+from fairmark.intake.documents import Block
+from fairmark.records import Answer, Outcome, Program, Run, Test
+from fairmark.sandbox import reach
+
+SETTINGS_FILE = "fairmark.toml"
+# It ends the id of a test that earns nothing, and only shows students what they were given.
+PREVIEW = " (the part that students see)"
+
+
+class Settings(Struct, frozen=True):
+    """What neither format has a place for."""
+
+    packages: tuple[str, ...] | None = None  # Import names. They replace the assignment's list.
+    limits: Limits = Limits()
+
+
+def plain_answer(question: str, outcomes: Sequence[Outcome]) -> Answer:
+    return Answer((Run(tuple(outcomes)),))
+
+
+class Course(Struct, frozen=True):
+    path: Path
+    scheme: Scheme  # Its `module` is the tool's name.
+    wanted: Wanted
+    settings: Settings
+    support: dict[str, File]  # What lies beside every submission.
+    code: str  # All of staff's, to find what it imports.
+    play: Callable[[Session, Program], None]  # Takes a session through a submission.
+    answer: Callable[[str, Sequence[Outcome]], Answer] = plain_answer
+    modules: tuple[str, ...] = ()  # What a worker needs of ours, beside the kernel.
+    reference: Program | None = None
+    secrets: tuple[Path, ...] = ()  # Beside `path`.
+
+
+def read_settings(folder: Path, seconds: float) -> Settings:
+    """`seconds` is the limit for one cell or test, unless the file says otherwise."""
+    document = read_toml(path) if (path := folder / SETTINGS_FILE).is_file() else {}
+    if isinstance(limits := document.get("limits", {}), dict):
+        limits = read_table({"memory_mb": 2048, **limits}, Limits, f"{path}: [limits]")
+        document["limits"] = Limits(limits.seconds or seconds, limits.memory_mb)
+    settings = read_table(document, Settings, f"{path}:")
+    if missing := [name for name in settings.packages or () if not reach.is_installed(name)]:
+        raise not_installed(path, ", ".join(missing))
+    return settings
+
+
+def not_installed(place: object, what: str) -> FairmarkError:
+    return FairmarkError(
+        f"{place}: it needs {what}, which is not installed here. Install it, or list what is "
+        f"really needed as `packages` in {SETTINGS_FILE}."
+    )
+
+
+def require(path: Path, tool: str, *modules: str) -> None:
+    if not all(map(reach.is_installed, ("IPython", *modules))):
+        raise FairmarkError(f"{path}: this is an assignment for {tool}. {how_to_install(tool)}")
+
+
+def question(name: str, points: float, manual: bool = False) -> Question:
+    name += "_" * (name in (*COLUMNS, PENALTY))  # grades.csv has a column of that name already.
+    return Question(name, Fraction(points).limit_denominator(10**6), (), (), manual)
+
+
+def basis(tests: object, support: dict[str, File], limits: object) -> dict[str, str]:
+    """All tests share one interpreter, so a change to any can change the results of all."""
+    files = []
+    for name, file in sorted(support.items()):
+        with file.open() as stream:
+            files.append((name, hashlib.file_digest(stream, "sha256").digest()))  # type: ignore[call-overload]
+    parts = {"the tests": tests, "a support file": files, "the limits": limits}
+    return {name: digest(part) for name, part in parts.items()} | {"fairmark": version("fairmark")}
+
+
+def test(id: str, question: str, title: str, public: bool, points: float) -> Test:
+    return Test(id, question, title, public, Decimal(repr(points)), digest(id))
+
+
+def written(question: Question, prompt: str, model: str) -> Written:
+    return Written(prompt, model, (RubricItem(question.points, "A full answer"),))
+
+
+def imports(code: str) -> set[str]:
+    """The modules that some code names. It may hold magics, or be a doctest, so it isn't parsed."""
+    found = set()
+    start = r"(?m)(?:^|;|>>>|\.\.\.)[ \t]*"
+    for module, listed in re.findall(
+        start + r"(?:from +(\w[\w.]*) +import\b|import +([\w., ]+))", code
+    ):
+        found.update([module] if module else re.findall(r"(?:^|,) *(\w[\w.]*)", listed))
+    return found
+
+
+def packages(modules: Iterable[str], support: dict[str, File]) -> set[str]:
+    """Those of these imports that must be installed."""
+    own = {name.partition("/")[0].removesuffix(".py") for name in support}
+    return {name.partition(".")[0] for name in modules} - own - sys.stdlib_module_names
+
+
+def entry(block: Block, tool: str) -> dict[str, Any]:
+    """A tool's part of a cell's metadata, which a student's editor may have made anything of."""
+    found = block.metadata.get(tool)
+    return found if isinstance(found, dict) else {}
+
+
+def as_markdown(block: Block) -> str:
+    fenced = block.kind == "code" and block.source.strip()
+    return f"````python\n{block.source}\n````" if fenced else block.source

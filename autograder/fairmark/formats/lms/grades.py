@@ -1,0 +1,191 @@
+"""From a gradebook to the file that an LMS imports."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from fairmark.disk import write_whole
+from fairmark.errors import FairmarkError
+from fairmark.formats.lms.cells import filled
+from fairmark.formats.lms.exports import exporter, find_target
+from fairmark.formats.lms.feedback import pack
+from fairmark.formats.lms.uploads import FORMATS, Column, upload, upload_id
+from fairmark.gradebook import Marks, Status, number, open_gradebook
+from fairmark.intake.matching import match
+from fairmark.intake.records import Person
+from fairmark.intake.roster import people, read_class_table
+from fairmark.intake.table import Table
+from fairmark.report.files import write_reports
+from fairmark.report.inert import one_line
+
+
+class Exported(Struct, frozen=True):
+    marked: list[str]  # The students whose marks were written.
+    summary: str  # What the command prints.
+
+
+class Upload(Struct, frozen=True):
+    content: bytes
+    lms: str
+    column: str
+    marked: list[str]
+    unmatched: list[Marks]  # Left out, since the LMS would not know them.
+    untouched: list[str] = []  # Rows of the LMS's export that stay as they were.
+
+
+def export_grades(
+    folder: Path,
+    out: Path,
+    lms: str | None = None,
+    *,
+    into: Path | None = None,
+    column: str | None = None,
+    out_of: Fraction | None = None,
+    feedback: Path | None = None,
+    blank_unfinished: bool = False,
+    skip_unmatched: bool = False,
+) -> Exported:
+    """Write the marks of a results folder to `out`. The options are those of `fairmark grades`."""
+    with open_gradebook(folder) as book:
+        scheme, everyone = book.scheme, write_reports(book).marks if feedback else book.marks()
+    unfinished = {m.student: why for m in everyone if (why := _why_unfinished(m))}
+    if unfinished and not blank_unfinished:
+        states = [f"{student} ({why})" for student, why in unfinished.items()]
+        raise FairmarkError(
+            f"{folder}: these marks are not final: {_listed(states)}. Mark what is awaiting "
+            "or flagged, and run `fairmark grade` again for the others, or add --blank-unfinished."
+        )
+    blank = {"raw": None, "total": None}
+    everyone = [replace(m, **blank) if m.student in unfinished else m for m in everyone]
+    scale = out_of / scheme.possible if out_of and scheme.possible else Fraction(1)
+    shown = Column(scheme.name, scheme.title, scheme.possible, scale)
+    table = read_class_table(into) if into else None
+    workbook = _check_outputs(out, feedback, table)
+    if table:
+        done = _fill(table, lms, shown, column, out_of is None, everyone, workbook)
+        fault, way = "no row is plainly that of", "Give them an id with `fairmark grade --roster`"
+    else:
+        done = _new(folder, lms, replace(shown, title=column or shown.title), everyone)
+        fault, way = f"{done.lms} would not know", "Fill the LMS's own export with --into"
+    unmatched = [m.student + f" ({m.handin.name})" * bool(m.handin.name) for m in done.unmatched]
+    if unmatched and not skip_unmatched:
+        raise FairmarkError(
+            f"{into or folder}: {fault} {_listed(unmatched)}. "
+            f"{way}, or leave them out with --skip-unmatched."
+        )
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(out, done.content)
+    count = f"{len(done.marked):,} mark{'s' * (len(done.marked) != 1)}"
+    lines = [f'Wrote {count} under "{one_line(done.column)}" to {out}.']
+    left = {
+        "Left blank, as not final": list(unfinished),
+        "Left out, as unknown to the LMS": unmatched,
+        "Left as they were, as excused or with nothing handed in": done.untouched,
+    }
+    if feedback:
+        lines.append(f"Packed the feedback in {feedback}.")
+        unplaced = pack(folder, done.lms, everyone, feedback)
+        left[f"Hand back by other means, from {folder}"] = unplaced
+    lines += [f"{what}: {_listed(students)}." for what, students in left.items() if students]
+    return Exported(done.marked, "\n".join(lines))
+
+
+def _why_unfinished(marks: Marks) -> str:
+    if marks.status in (Status.ERROR, Status.AWAITING):
+        return marks.status
+    if any(mark.recheck for mark in marks.questions.values()):
+        return "flagged for another look"
+    return "outdated" if marks.stale else ""
+
+
+def _listed(students: Sequence[str]) -> str:
+    more = f" and {len(students) - 8:,} more" if len(students) > 8 else ""
+    return one_line(", ".join(students[:8])) + more
+
+
+def _check_outputs(out: Path, feedback: Path | None, table: Table | None) -> bool:
+    """Whether `out` is a workbook."""
+    if feedback and (feedback.suffix.lower() != ".zip" or feedback.resolve() == out.resolve()):
+        raise FairmarkError(f"{feedback}: --feedback needs a name of its own that ends in .zip.")
+    suffix = out.suffix.lower()
+    if suffix.startswith((".sqlite", ".zip")) or (
+        suffix == ".xlsx" and not (table and table.sheet)
+    ):
+        raise FairmarkError(f"{out}: the marks are written as text. Give --out a name in .csv.")
+    return suffix == ".xlsx"
+
+
+def _new(folder: Path, lms: str | None, column: Column, everyone: Sequence[Marks]) -> Upload:
+    sources = {lms} if lms else {marks.handin.lms for marks in everyone} - {""}
+    lms = sources.pop() if len(sources) == 1 else ""
+    if lms not in FORMATS:
+        raise FairmarkError(f"{folder}: name the LMS with --format: {', '.join(FORMATS)}.")
+    known, unknown = list[Marks](), list[Marks]()
+    for marks in everyone:
+        # Off the roster, only an id from this very LMS is sure to be one of its own.
+        sure = lms in (marks.handin.lms, "nbgrader") or not marks.handin.unmatched
+        (known if sure and upload_id(lms, marks.handin) else unknown).append(marks)
+    marked = [marks.student for marks in known if marks.total is not None]
+    return Upload(upload(lms, column, known), lms, column.title, marked, unknown)
+
+
+def _fill(
+    table: Table,
+    lms: str | None,
+    column: Column,
+    heading: str | None,
+    check_points: bool,
+    everyone: Sequence[Marks],
+    workbook: bool,
+) -> Upload:
+    source = exporter(table)
+    if lms and source and lms != source:
+        raise FairmarkError(f"{table.path}: this is an export of {source}, not of {lms}.")
+    rows = people(table)
+    if source == "nbgrader":
+        rows = [(r, p) for r, p in rows if r[table.column("assignment") or 0] == column.name]
+    target = find_target(table, column, heading)
+    if check_points and target.most and abs(target.most - column.possible) > Fraction(1, 100):
+        theirs, ours = number(target.most), number(column.possible)
+        raise FairmarkError(
+            f'{table.path}: "{table.header[target.index]}" is out of {theirs}, but the assignment '
+            f"is out of {ours}. Add --out-of {theirs} to scale the marks, or --out-of {ours} "
+            "to keep them as they are."
+        )
+    owners, unmatched = _owners(everyone, list(dict.fromkeys(person for _, person in rows)))
+    numbers, marked, untouched = {}, [], []
+    for row, person in rows:
+        marks, old = owners.get(person), row[target.index].casefold()
+        if marks and marks.total is None:
+            continue
+        # The LMS may know better: a student was excused, or was marked for work sent by mail.
+        absent = marks and marks.status is Status.MISSING and not marks.total
+        if not marks or old in ("ex", "exempt", "excused") or (absent and old.strip("-")):
+            untouched.append(person.name or person.student)
+        else:
+            numbers[row.line] = column.shown(marks.total)
+            marked.append(marks.student)
+    content = filled(table, target.index, numbers, workbook)
+    return Upload(content, lms or source, table.header[target.index], marked, unmatched, untouched)
+
+
+def _owners(
+    everyone: Sequence[Marks], roster: Sequence[Person]
+) -> tuple[dict[Person, Marks], list[Marks]]:
+    """Whose marks each row takes, and who handed in but has no row."""
+    owners: dict[Person, Marks] = {}
+    unmatched = []
+    for handed_in in (True, False):
+        part = [marks for marks in everyone if bool(marks.handin.origin) is handed_in]
+        matches = zip(part, match([marks.handin for marks in part], roster), strict=True)
+        # A student's own work comes before their group's.
+        for marks, found in sorted(matches, key=lambda pair: pair[1].group):
+            free = [person for person in found.people if person not in owners]
+            if handed_in or not found.group:
+                owners |= dict.fromkeys(free, marks)
+            if not free and (handed_in or marks.total):
+                unmatched.append(marks)
+    return owners, unmatched

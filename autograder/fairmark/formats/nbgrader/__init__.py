@@ -1,0 +1,1 @@
+"""nbgrader: grading its courses, and running inside it."""

@@ -1,0 +1,228 @@
+"""An nbgrader `source/<assignment>` folder, and how nbgrader takes a submission through it."""
+
+import fnmatch
+import itertools
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+
+from msgspec import structs
+
+from fairmark.errors import FairmarkError
+from fairmark.formats.imported import course
+from fairmark.formats.imported.course import PREVIEW, as_markdown
+from fairmark.formats.imported.folder import beside, program_of
+from fairmark.formats.imported.session import KERNEL, Ran, Session
+from fairmark.formats.nbgrader.nbgrader_source import Master, Options, read_notebook, read_options
+from fairmark.gradebook import Scheme, number
+from fairmark.intake import File, Wanted, names
+from fairmark.intake.contents import Contents, Document
+from fairmark.intake.documents import Block, read_blocks
+from fairmark.intake.records import Work
+from fairmark.records import Outcome, Program, Test, Verdict
+
+Notebooks = dict[str, dict[str, Master]]  # By file name, and then by grade_id.
+_STAFF_ONLY = ("submitted", "autograded", "feedback", "gradebook.db")
+
+
+def load(path: Path) -> course.Course:
+    course.require(path, "nbgrader")
+    root, assignment = path.resolve().parents[1], path.resolve().name
+    if path.resolve().parent.name == "release":
+        raise FairmarkError(
+            f"{path}: a release has no hidden tests. Give {root / 'source' / assignment}."
+        )
+    options = read_options(root, assignment)
+    settings = course.read_settings(root, options.timeout)
+    read = {file.name: read_notebook(file, options) for file in sorted(path.glob("[!.]*.ipynb"))}
+    notebooks = {name: masters for name, (_, masters) in read.items()}
+    questions, written, tests = [], {}, []
+    for name, masters in notebooks.items():
+        for id, master in masters.items():
+            if master.points is None:
+                continue
+            label = f"{name.removesuffix('.ipynb')}.{id}" if len(notebooks) > 1 else id
+            questions.append(question := course.question(label, master.points, master.manual))
+            masters[id] = master = structs.replace(master, question=question.name)
+            if master.manual:
+                written[question.name] = course.written(question, master.prompt, master.model)
+            else:
+                tests += _tests(master)
+    if not questions:
+        raise FairmarkError(
+            f"{path}: there is no assignment.toml here, and no notebook with a graded nbgrader "
+            "cell, so it is no assignment."
+        )
+    support = dict(_support(path, options))
+    solved = {name: blocks for name, (blocks, _) in read.items()}
+    fixed = {name: file for name, file in support.items() if name not in options.students_own}
+    scheme = Scheme(
+        name=assignment,
+        title=assignment,
+        module="nbgrader",
+        questions=tuple(questions),
+        written=written,
+        tests=tuple(tests),
+        basis=course.basis((notebooks, options.pattern), fixed, settings),
+        blank_is_zero=True,
+    )
+    staff_only = [path.resolve().parent, *(root / name for name in _STAFF_ONLY)]
+    stems = tuple(name.removesuffix(".ipynb") for name in notebooks)
+    reader = partial(_work, notebooks, fixed)
+    code = (block.source for blocks in solved.values() for block in blocks if block.kind == "code")
+    return course.Course(
+        path=path,
+        scheme=scheme,
+        wanted=Wanted(stems[0], assignment=assignment, notebooks=stems, reader=reader),
+        settings=settings,
+        support=fixed,
+        code="\n".join(code),
+        play=partial(_play, notebooks, {test.id: test for test in tests}, options.pattern),
+        reference=program_of(solved, support, fixed)[0],
+        secrets=tuple(folder for folder in staff_only if folder.exists()),
+    )
+
+
+def _tests(master: Master) -> list[Test]:
+    """A cell earns its points as a whole. Its visible part runs alone only to give feedback."""
+    name, hidden = master.question, master.source != master.released
+    whole = course.test(name, name, "hidden test 1" if hidden else "the test cell", not hidden, 1)
+    preview = course.test(name + PREVIEW, name, "the tests that you were given", True, 0)
+    return [preview, whole] if hidden and re.search(r"(?m)^\s*[^\s#]", master.released) else [whole]
+
+
+def _support(path: Path, options: Options) -> Iterator[tuple[str, File]]:
+    def kept(name: str) -> bool:
+        return not any(fnmatch.fnmatch(name, glob) for glob in (*options.ignore, "*.ipynb"))
+
+    for folder, inner, files in os.walk(path, followlinks=True):
+        inner[:] = filter(kept, inner)
+        for file in (Path(folder, name) for name in filter(kept, files)):
+            if file.is_file():
+                name = file.relative_to(path).as_posix()
+                yield name, File(name, str(file), file.stat().st_size, str(file))
+
+
+def _id(block: Block) -> str:
+    return str(course.entry(block, "nbgrader").get("grade_id", ""))
+
+
+def _work(notebooks: Notebooks, support: dict[str, File], contents: Contents) -> Work:
+    found = _matched(notebooks, [d for d in contents.documents if d.blocks and d.blocks[0].number])
+    if not found:
+        cause = f"None of the assignment's notebooks is there: {', '.join(notebooks)}."
+        return Work(unreadable=cause if contents.documents and not contents.faults else "")
+    others = beside(next(iter(found.values())).file, contents.plain)
+    blocks = {name: found[name].blocks for name in notebooks if name in found}
+    program, used, notes = program_of(blocks, others, support)
+    answers = {}
+    for name, masters in notebooks.items():
+        if name not in found:
+            notes.append(f"{name} was not handed in.")
+            continue
+        if found[name].file.base != name:
+            notes.append(f"{found[name].file.name} was graded as {name}.")
+        places = {_id(block): place for place, block in enumerate(blocks[name])}
+        for id, master in masters.items():
+            if master.manual:
+                answers[master.question] = _answer(master, blocks[name], places.get(id), name)
+            elif master.question and id not in places:
+                notes.append(f"The test cell {id} was missing from {name}, and was put back.")
+    return Work(program, (*(d.file for d in found.values()), *used), tuple(notes), answers)
+
+
+def _matched(notebooks: Notebooks, documents: Sequence[Document]) -> dict[str, Document]:
+    """Each notebook by its name, or if it was renamed by the cells that it holds."""
+    candidates = []
+    for name, masters in notebooks.items():
+        for document in documents:
+            ids = set(filter(None, map(_id, document.blocks)))
+            shared = len(ids & masters.keys())
+            stem = names.original(names.stem(document.file.base)).casefold()
+            named = document.file.base == name or stem == names.stem(name).casefold()
+            elsewhere = document.file.base in notebooks and not named
+            if (named and (shared or not ids)) or (2 * shared > len(masters) and not elsewhere):
+                depth = document.file.name.count("/")
+                merit = document.file.base == name, named, shared, -depth
+                candidates.append((merit, name, document))
+    found: dict[str, Document] = {}
+    for _, name, document in sorted(candidates, key=lambda each: each[0], reverse=True):
+        if document not in found.values():
+            found.setdefault(name, document)
+    return found
+
+
+def _answer(master: Master, blocks: Sequence[Block], place: int | None, notebook: str) -> str:
+    """What staff are to mark. It is empty only where nbgrader gives 0 without asking them."""
+    if place is None:
+        return f"*This cell is missing. The answer may be elsewhere in {notebook}.*"
+    if not master.task:
+        untouched = blocks[place].source == master.source
+        return "" if untouched else as_markdown(blocks[place]) or "*The cell was emptied.*"
+    after = itertools.takewhile(lambda block: not _id(block), blocks[place + 1 :])
+    return "\n\n".join(map(as_markdown, after)) or f"*A task: see {notebook}.*"
+
+
+def _restored(blocks: Sequence[Block], masters: dict[str, Master]) -> list[Block | Master]:
+    """The student's cells, with staff's in place of those that are locked."""
+    last = {_id(block): block for block in blocks}  # An earlier copy is an ordinary cell.
+    order = {id: place for place, id in enumerate(masters)}
+    lost = [id for id, m in masters.items() if m.question and not m.manual and id not in last]
+    cells: list[Block | Master] = []
+    for block in blocks:
+        if (master := masters.get(id := _id(block))) and last[id] is block:
+            while lost and order[lost[0]] < order[id]:
+                cells.append(masters[lost.pop(0)])
+            if master.locked:
+                cells.append(master)
+                continue
+            block = structs.replace(block, kind=master.kind)
+        if "skip-execution" not in block.tags:
+            cells.append(block)
+    return [*cells, *(masters[id] for id in lost)]
+
+
+def _play(
+    notebooks: Notebooks, tests: dict[str, Test], pattern: str, session: Session, program: Program
+) -> None:
+    for name in (name for name in notebooks if name in program.files):
+        session.new_kernel(NBGRADER_EXECUTION="autograde")
+        start = f"{name}, " * (len(notebooks) > 1)
+        for cell in _restored(read_blocks(name, program.files[name]), notebooks[name]):
+            if cell.kind != "code" or not (cell.source.strip() or isinstance(cell, Master)):
+                continue
+            if isinstance(cell, Block):
+                session.cell(f"{start}cell {cell.number}", cell.source)
+                continue
+            place = f"{start}cell {cell.id}"
+            source = cell.released if session.public else cell.source
+            test, preview = tests.get(cell.question), tests.get(cell.question + PREVIEW)
+            if test and session.public and not test.public:
+                test = preview
+            if not test:
+                session.told_secrets |= source != cell.released
+                session.cell(place, source)
+                continue
+            judge = partial(_judge, test, cell.points or 0, pattern)
+            outcome = session.test(test, judge, KERNEL, "cell", place, "", source, True)
+            if preview:
+                session.record(preview, structs.replace(outcome, test=preview.id))
+
+
+def _judge(test: Test, points: float, pattern: str, ran: Ran) -> Outcome | None:
+    """The rules of `nbgrader.utils.determine_grade`, which takes seconds to import."""
+    if ran.error and ran.shown is None:
+        return None
+    if ran.stderr and not (pattern and re.search(pattern, ran.stderr)):
+        reason = "it wrote to standard error, as a warning does"
+        return Outcome(test.id, Verdict.WRONG, reason, printed=ran.stderr)
+    with suppress(ValueError):
+        if 0 <= (earned := float(ran.shown or "")) < points:
+            credit = Fraction(str(earned)) / Fraction(str(points))
+            reason = f"it earned {number(Fraction(str(earned)))} of its {points:g} points"
+            return Outcome(test.id, Verdict.WRONG, reason, printed=ran.stdout, credit=credit)
+    return Outcome(test.id, Verdict.PASSED)

@@ -1,0 +1,122 @@
+"""The steps that nbgrader_config.py puts into nbgrader's chains of preprocessors."""
+
+import base64
+import uuid
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbgrader.converters import Autograde, GenerateAssignment  # type: ignore[import-untyped]
+from nbgrader.plugins import CsvExportPlugin  # type: ignore[import-untyped]
+from nbgrader.preprocessors import ClearSolutions, Execute  # type: ignore[import-untyped]
+
+from fairmark.assignment import load_assignment
+from fairmark.engine import Engine
+from fairmark.errors import FairmarkError
+from fairmark.formats.exported.marking import mark
+from fairmark.formats.nbgrader.to_nbgrader import HIDDEN, UNCONFINED_FILE, autograded_cell, grade_id
+from fairmark.report import StudentView, gradescope_results
+from fairmark.report.student import QuestionView
+from fairmark.student.manifest import MANIFEST_FILE
+
+_V4: Any = nbformat.v4
+# nbgrader makes new preprocessors for every student, but one converter for the class.
+_ENGINES: weakref.WeakKeyDictionary[object, dict[Path, Engine]] = weakref.WeakKeyDictionary()
+
+
+def configure(config: Any) -> None:
+    for converter, chain, ours in (
+        (GenerateAssignment, "preprocessors", ReleaseStubs),
+        (Autograde, "autograde_preprocessors", GradeConfined),
+    ):
+        section, theirs = config[converter.__name__], ours.__bases__[0]
+        steps = section.get(chain, getattr(converter, chain).default())
+        names = (theirs, f"nbgrader.preprocessors.{theirs.__name__}")
+        if hasattr(steps, "get_value"):  # The course has called append() or the like on it.
+            steps = steps.get_value(getattr(converter, chain).default())
+        section[chain] = [ours if step in names else step for step in steps]
+    config.ExportApp.setdefault("plugin_class", ExportGraded)
+
+
+class ReleaseStubs(ClearSolutions):  # type: ignore[misc]
+    """Where nbgrader has cleared one of our cells, put what `fairmark build` would."""
+
+    def preprocess_cell(self, cell: Any, resources: Any, cell_index: int) -> tuple[Any, Any]:
+        cell, resources = super().preprocess_cell(cell, resources, cell_index)
+        cell.source = cell.metadata.pop("fairmark", {}).get("stub", cell.source)
+        return cell, resources
+
+
+class GradeConfined(Execute):  # type: ignore[misc]
+    """Start no kernel: write the engine's marks and feedback as the test cells' outputs."""
+
+    def preprocess(self, nb: Any, resources: Any = None, km: Any = None) -> tuple[Any, Any]:
+        converter, names = self.parent.parent, resources["nbgrader"]
+        course, name = converter.coursedir, names["assignment"]
+        folder = Path(course.root, HIDDEN, name)
+        if not folder.is_dir():
+            if Path(course.format_path(course.source_directory, ".", name), MANIFEST_FILE).exists():
+                raise FairmarkError(f"{folder}: it is missing. Export the assignment again.")
+            return super().preprocess(nb, resources, km)  # type: ignore[no-any-return]
+        engine = _engine(converter, folder, Path(course.root))
+        submitted = course.format_path(course.submitted_directory, names["student"], name)
+        view = mark(engine, Path(submitted)).whole
+        for question, outputs in zip(view.questions, _outputs(view), strict=True):
+            # A new cell, so that deleting the old one or editing its metadata changes nothing.
+            known = engine.assignment.questions[question.name]
+            cell = autograded_cell(known, uuid.uuid4().hex)
+            cell.outputs = outputs
+            if nb.nbformat_minor < 5:  # Cells had no ids then.
+                del cell["id"]
+            ids = [old.metadata.get("nbgrader", {}).get("grade_id") for old in nb.cells]
+            index = [*ids, grade_id(known)].index(grade_id(known))
+            nb.cells[index : index + 1] = [cell]
+        return nb, resources
+
+
+class ExportGraded(CsvExportPlugin):  # type: ignore[misc]
+    """nbgrader would write 0 for work that `autograde` failed on."""
+
+    def export(self, gradebook: Any) -> None:
+        ours = {path.name for path in Path(self.parent.coursedir.root, HIDDEN).glob("*")}
+        for name in ours.intersection(self.assignment or [a.name for a in gradebook.assignments]):
+            for work in gradebook.assignment_submissions(name):
+                grades = [grade for notebook in work.notebooks for grade in notebook.grades]
+                unmarked = all(g.auto_score is None and g.manual_score is None for g in grades)
+                if unmarked and (not self.student or work.student_id in map(str, self.student)):
+                    self.parent.fail(
+                        f"{work.student_id} has no marks for {name}, which is not a zero. Run "
+                        f"`nbgrader autograde {name} --student {work.student_id}`."
+                    )
+        super().export(gradebook)
+
+
+def _engine(converter: object, folder: Path, root: Path) -> Engine:
+    engines = _ENGINES.setdefault(converter, {})
+    if folder not in engines:
+        stack = ExitStack()
+        weakref.finalize(converter, stack.close)
+        sandbox = not (folder / UNCONFINED_FILE).exists()
+        engine = Engine(load_assignment(folder), protect=[root], sandbox=sandbox, workers=1)
+        engines[folder] = stack.enter_context(engine)
+    return engines[folder]
+
+
+def _outputs(view: StudentView) -> Iterator[list[Any]]:
+    results = gradescope_results(view)
+    opening = results["output"] and f"{results['output']}\n\n"
+    for question, entry in zip(view.questions, results["tests"], strict=True):
+        text = _V4.new_output("stream", name="stdout", text=f"{opening}{entry['output']}\n")
+        points = {"text/plain": repr(float(question.points or 0))}  # Read as partial credit.
+        yield [text, *_figures(question), _V4.new_output("execute_result", points)]
+        opening = ""
+
+
+def _figures(question: QuestionView) -> Iterator[Any]:
+    for check in (*question.failed, *question.passed):
+        for figure in check.evidence.figures if check.evidence else ():
+            png = base64.b64encode(figure.png).decode()
+            yield _V4.new_output("display_data", {"image/png": png})

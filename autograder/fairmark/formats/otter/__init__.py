@@ -1,0 +1,1 @@
+"""otter-grader: grading its courses, and running inside it."""

@@ -1,0 +1,205 @@
+"""A course from an otter `autograder.zip`, and how otter takes a submission through its tests."""
+
+import ast
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct, structs
+
+from fairmark.engine import splitting
+from fairmark.formats.imported import course
+from fairmark.formats.imported.folder import Files, beside, program_of
+from fairmark.formats.imported.session import Ran, Session
+from fairmark.formats.otter import otter_source, otter_written
+from fairmark.formats.otter.otter_source import Case, Config, TestFile
+from fairmark.formats.otter.otter_written import Exported
+from fairmark.gradebook import Scheme
+from fairmark.intake import Wanted
+from fairmark.intake.contents import Contents, Document
+from fairmark.intake.documents import read_blocks
+from fairmark.intake.records import Work
+from fairmark.records import Answer, Outcome, Program, Run, Test
+
+SECONDS = 120  # otter itself has no limit.
+MAX_CHECKS = 20  # Of one question by one cell. A loop around `grader.check` must still time out.
+_KERNEL = "fairmark.formats.otter.otter_kernel"
+
+
+def load(path: Path) -> course.Course:
+    files = otter_source.read_files(path)
+    config = otter_source.read_config(path, files)
+    course.require(path, "otter", "otter")
+    settings = course.read_settings(path.parent, SECONDS)
+    support = {
+        name.removeprefix("files/"): file
+        for name, file in files.items()
+        if name.startswith("files/") and not name.startswith("files/tests/")
+    }
+    caveats = [*otter_source.check_requirements(path, files)] if settings.packages is None else []
+    described, questions = otter_source.read_tests(path, files, support), {}
+    for stem, file in described.items():
+        otter_source.check_imports(f"{path}: tests/{stem}.py", file.code, support, settings)
+        question = course.question(file.name, sum(case.points for case in file.cases))
+        described[stem] = structs.replace(file, tests=tuple(_tests(stem, file, question.name)))
+        if file.cases:
+            questions[question.name] = question
+    by_question = {file.tests[0].question: file for file in described.values() if file.tests}
+    out_of, threshold = (
+        None if value is None else Fraction(str(value))
+        for value in (config.points_possible, config.score_threshold)
+    )
+    master, exported = otter_written.read_master(path, questions)
+    if exported and (out_of or threshold is not None):
+        exported = []
+        caveats.append("The zip scales its total, so the manually graded questions are left out.")
+    manual = {course.question(e.name, e.points or 0, manual=True): e for e in exported if e.manual}
+    name = config.assignment_name or re.sub(r"[-_]?autograder.*", "", path.stem) or "assignment"
+    scheme = Scheme(
+        name=name,
+        title=name,
+        module="otter",
+        questions=(*questions.values(), *manual),
+        written={q.name: course.written(q, e.prompt, e.model) for q, e in manual.items()},
+        tests=tuple(test for file in described.values() for test in file.tests),
+        basis=course.basis((described, _seeding(config)), support, settings),
+        caveats=tuple(caveats),
+        out_of=out_of if out_of or threshold is None else None,
+        threshold=threshold,
+    )
+    seeded = "import numpy\n" * (config.seed is not None and not config.seed_variable)
+    return course.Course(
+        path=path,
+        scheme=scheme,
+        wanted=Wanted(name, reader=partial(_work, config.assignment_name, support, exported)),
+        settings=settings,
+        support=support,
+        code=seeded + "\n".join(file.code for file in described.values()),
+        modules=(_KERNEL,),
+        play=partial(_play, described, _seeding(config)),
+        answer=partial(_answer, by_question),
+        secrets=(master,) if master else (),
+    )
+
+
+def _tests(stem: str, file: TestFile, question: str) -> Iterator[Test]:
+    hidden = itertools.count(1)
+    for number, case in enumerate(file.cases, 1):
+        id = f"tests/{stem}.py::{number}"
+        title = f"hidden test {next(hidden)}" if case.hidden else case.name
+        yield course.test(id, question, title, not case.hidden, case.points)
+
+
+class _Header(Struct):
+    metadata: dict[str, Any] = {}
+
+
+def _work(name: str | None, support: Files, exported: list[Exported], contents: Contents) -> Work:
+    def merit(document: Document) -> tuple[object, ...]:
+        code = "\n".join(cell.source for cell in document.cells)
+        notebook, own = bool(document.blocks[0].number), document.file.base not in support
+        return notebook, own, "otter" in code, -document.file.name.count("/"), len(code)
+
+    ranked = sorted((d for d in contents.documents if d.cells), key=merit, reverse=True)
+    # Beside a damaged notebook, a script is only its helper.
+    damaged = any(".ipynb" in file.base for file in contents.faults)
+    if not ranked or (damaged and not ranked[0].blocks[0].number):
+        return Work()
+    best = ranked[0]
+    if name and best.blocks[0].number:
+        with suppress(msgspec.DecodeError, UnicodeError, AttributeError):
+            header = msgspec.json.decode(best.file.read(), type=_Header).metadata
+            if (given := header.get("otter", {}).get("assignment_name")) not in (None, name):
+                cause = f'it is for the assignment "{given!s:.100}", and this is "{name}".'
+                return Work(unreadable=f"{best.file.name}: {cause}")
+    own = beside(best.file, contents.plain)
+    program, used, notes = program_of({best.file.base: best.blocks}, own, support)
+    if others := [d.file.name for d in ranked[1:] if d.blocks[0].number]:
+        notes.append(f"{best.file.name} was graded, and not {', '.join(others[:5])}.")
+    regions = otter_written.regions(best.blocks)
+    if regions and not exported:
+        notes.append("This total leaves out the questions that are marked by hand.")
+    answers = {e.name: otter_written.answer(e, exported, regions) for e in exported if e.manual}
+    return Work(program, (best.file, *used), tuple(notes), answers)
+
+
+def _seeding(config: Config) -> str:
+    if config.seed is None:
+        return ""
+    if config.seed_variable:
+        return f"{config.seed_variable} = {config.seed}\n"
+    seed = f"seed({config.seed})"
+    return f"__import__('numpy').random.{seed}; __import__('random').{seed}\n"
+
+
+def _play(files: dict[str, TestFile], seeding: str, session: Session, program: Program) -> None:
+    checked: dict[str, bool] = {}
+    counts: Counter[str] = Counter()
+
+    def check(stem: object) -> bool:
+        if not isinstance(stem, str) or stem not in files:
+            raise FileNotFoundError("There is no test of that name")
+        counts[stem] += 1
+        if counts[stem] <= MAX_CHECKS:
+            checked[stem] = all(list(_run(session, stem, files[stem])))
+        return checked[stem]
+
+    session.new_kernel()
+    session.prepare(_KERNEL, "start", check)
+    for block in read_blocks(program.filename, program.files[program.filename]):
+        own = course.entry(block, "otter")
+        if "otter_ignore" in block.tags or own.get("ignore"):
+            continue
+        counts.clear()
+        place = f"cell {block.number}" if block.number else program.filename
+        if not block.number and session.was_lost(place):
+            for number, statement in enumerate(splitting.statements(block.source)[0], 1):
+                session.cell(
+                    f"{place}, statement {number}", ast.unparse(statement), seeding * (number == 1)
+                )
+        elif block.kind == "code" and "skip-execution" not in block.tags:
+            session.cell(place, block.source, "" if block.source.startswith("%%") else seeding)
+        if isinstance(stems := own.get("tests"), list) and stems:
+            calls = (f"__import__('otter').Notebook().check({str(stem)!r})" for stem in stems)
+            session.cell(f"the checks after {place}", "\n".join(calls), seeding)
+    counts.clear()
+    for stem in files:
+        if stem not in checked:
+            check(stem)
+
+
+def _run(session: Session, stem: str, file: TestFile) -> Iterator[bool]:
+    source = file.public_source if session.public else file.source
+    pairs = zip(file.cases, file.tests, strict=True)
+    pairs_run = [(case, test) for case, test in pairs if test.public or not session.public]
+    session.told_secrets |= bool(source) and any(case.hidden for case, _ in pairs_run)
+    for number, (case, test) in enumerate(pairs_run):
+        call: tuple[object, ...] = "doctest_case", case.name, case.body
+        if file.source:
+            call = "function_case", f"test {stem}", source, case.body, number == 0
+        yield session.test(test, partial(_explain, case), _KERNEL, *call).passed
+
+
+def _explain(case: Case, ran: Ran) -> None:
+    if ran.error and case.failure_message:
+        ran.detail = f"{case.failure_message}\n{ran.message}"
+
+
+def _answer(files: dict[str, TestFile], question: str, outcomes: Sequence[Outcome]) -> Answer:
+    file = files[question]
+    notes = [
+        str(case.success_message)
+        for case, outcome in zip(file.cases, outcomes, strict=True)
+        if case.success_message and outcome.passed and not case.hidden
+    ]
+    if file.all_or_nothing and not all(outcome.passed for outcome in outcomes):
+        outcomes = [structs.replace(outcome, credit=Fraction()) for outcome in outcomes]
+        notes.append("This question earns its points only if all of its tests pass.")
+    return Answer((Run(tuple(outcomes)),), notes=tuple(notes))

@@ -1,0 +1,344 @@
+import json
+import textwrap
+import zipfile
+
+import pytest
+
+from fairmark.errors import FairmarkError
+from fairmark.gradebook import open_gradebook
+from fairmark.grading.grade_class import grade
+from fairmark.web.app import create_app
+from grader import write
+from markers import Tab
+from original_tools import cell, otter, otter_run, own_marks, scores, student_files, write_notebook
+
+
+def ok(name, *cases, **more):
+    cases = [{"code": case} if isinstance(case, str) else case for case in cases]
+    spec = {"name": name, "suites": [{"cases": cases, "type": "doctest"}], **more}
+    return f"OK_FORMAT = True\ntest = {spec!r}\n"
+
+
+def functions(name, body):
+    head = f"from otter.test_files import test_case\nOK_FORMAT = False\nname = {name!r}\n"
+    return head + textwrap.dedent(body)
+
+
+def public(code, **more):
+    return {"code": code, "hidden": False, **more}
+
+
+def autograder(folder, tests, files=(), **config):
+    folder.mkdir(exist_ok=True)
+    with zipfile.ZipFile(path := folder / "autograder.zip", "w") as archive:
+        archive.writestr("otter_config.json", json.dumps(config))
+        for stem, source in tests.items():
+            archive.writestr(f"tests/{stem}.py", source)
+        for name, content in dict(files).items():
+            archive.writestr(name, content)
+    return path
+
+
+def otter_marks(autograder, files):
+    """By file's stem and question, with the total."""
+    marks = {}
+    for file in files:
+        results = otter_run(autograder, file, autograder.parent)
+        total = results.get("score", sum(scores(results).values()))
+        marks[file.stem] = scores(results) | {"total": total}
+    return marks
+
+
+SQUARES = [">>> square(0)\n0", ">>> square(2)\n4", ">>> square(3)\n9"]
+TESTS = {
+    "shared": ok("shared", *SQUARES),
+    "listed": ok("listed", {"code": SQUARES[0], "points": 9}, *SQUARES[1:], points=[1, 2, 4]),
+    "remainder": ok("remainder", {"code": SQUARES[0], "points": 0.5}, *SQUARES[1:], points=3),
+    "unvalued": ok("unvalued", {"code": SQUARES[0], "points": 2}, *SQUARES[1:]),
+    "zero": ok("zero", *SQUARES, points=0),
+    "whole": ok("whole", *SQUARES, points=5, all_or_nothing=True),
+    "file_name": ok("another name", public(">>> print(square(3))\n9")),
+    "raises": ok("raises", ">>> square(None)\nTraceback (most recent call last):\nValueError: no"),
+    "apart": ok("apart", ">>> leaked = 1", ">>> leaked\n1"),
+    "early": ok("early", ">>> x\n1"),
+    "twice": ok("twice", ">>> y\n2"),
+    "tagged": ok("tagged", ">>> z\n1"),
+    "ignored": ok("ignored", ">>> 'dropped' in globals()\nFalse"),
+    "seeded": ok("seeded", ">>> round(draws[0], 4), round(draws[1], 4)\n(0.3745, 0.6394)"),
+    "ipython": ok("ipython", ">>> __name__, timed, last, after_command\n('__main__', 1, 7, 1)"),
+    "cut_short": ok("cut_short", ">>> before\n1", ">>> after\n1", ">>> unparsed\n1"),
+    "support": ok("support", ">>> numbers, helper.WHOSE\n(['1', '2'], 'staff')"),
+    "by_name": functions(
+        "by_name",
+        """
+        import helper
+        points = 6
+        @test_case(points=1)
+        def given(square, absent): assert square(2) == 4 and absent is None
+        @test_case(hidden=True)
+        def whole_scope(env): assert env["square"](3) == 9
+        @test_case()
+        def imported(): assert helper.WHOSE == "staff"
+        """,
+    ),
+}
+FILES = {"files/data/numbers.txt": "1 2", "files/helper.py": "WHOSE = 'staff'"}
+RIGHT = "def square(n):\n    if n is None:\n        raise ValueError('no')\n    return n * n"
+
+
+def work(square):
+    return [
+        "import otter\ngrader = otter.Notebook()",
+        square,
+        "x, y = 1, 1\n3 + 4",
+        "last = _",
+        "grader.check('early')\ngrader.check('twice')",
+        "x = y = 2",
+        "grader.check('twice')",
+        cell("z = 1", otter={"tests": ["tagged"]}),
+        "z = 2",
+        cell("dropped = 1", tags=["otter_ignore"]),
+        cell("dropped = 1", otter={"ignore": True}),
+        "import random\nimport numpy as np\nnp.random.random(), random.random()",
+        "draws = np.random.random(), random.random()",
+        "%%time\ntimed = 1",
+        "%matplotlib inline\nimport matplotlib.pyplot as plt\nplt.plot([1])\nplt.show()",
+        "!echo hello\nafter_command = 1",
+        "before = 1\n1 / 0\nafter = 1",
+        "unparsed = 1\nif",
+        "import helper\nnumbers = open('data/numbers.txt').read().split()",
+        "grader.check_all()\ngrader.export(pdf=False)",
+    ]
+
+
+def test_each_rule_gives_the_mark_that_otter_gives(tmp_path):
+    path = autograder(tmp_path, TESTS, FILES, seed=42, points_possible=50)
+    folder = tmp_path / "class"
+    write_notebook(folder / "right.ipynb", work(RIGHT))
+    write_notebook(folder / "blank.ipynb", ["import otter", "def square(n):\n    ..."])
+    partly = write_notebook(tmp_path / "hw.ipynb", work("from mine import square"))
+    with zipfile.ZipFile(folder / "exported.zip", "w") as archive:
+        archive.write(partly, "hw.ipynb")
+        archive.writestr("mine.py", "def square(n):\n    return n + n")
+        archive.writestr("helper.py", "WHOSE = 'student'")
+        archive.writestr("__zip_filename__", "exported.zip")
+        archive.writestr(".OTTER_LOG", "not a pickle")
+
+    graded = grade(path, folder, tmp_path / "out")
+
+    theirs = otter_marks(path, sorted(folder.iterdir()))
+    totals = {student: marks.pop("total") for student, marks in theirs.items()}
+    assert own_marks(graded) == theirs
+    assert {s: float(marks.total) for s, marks in graded.marks.items()} == pytest.approx(totals)
+    assert totals["blank"] < totals["exported"] < totals["right"]
+    assert all(theirs["right"][name] == 1 for name in ("early", "tagged", "seeded", "ipython"))
+    assert "could forge these marks" in (tmp_path / "out/index.html").read_text("utf-8")
+    alone = grade(path, folder / "exported.zip", tmp_path / "alone")
+    assert own_marks(alone) == {"exported": theirs["exported"]}
+
+
+def test_a_threshold_a_seed_variable_and_a_script_give_the_total_that_otter_gives(tmp_path):
+    tests = {"q": ok("q", ">>> kept\n7", ">>> a\n1", ">>> b\n1")}
+    path = autograder(tmp_path, tests, seed=7, seed_variable="seed", score_threshold=2 / 3)
+    files = [
+        write_notebook(tmp_path / "class/at.ipynb", ["seed = 1", "kept = seed; a = 1"]),
+        tmp_path / "class/below.py",
+    ]
+    files[1].write_text("a = 1\n1 / 0\nb = 1", "utf-8")
+    graded = grade(path, tmp_path / "class", tmp_path / "out")
+    totals = {student: marks["total"] for student, marks in otter_marks(path, files).items()}
+    assert {s: marks.total for s, marks in graded.marks.items()} == totals == {"at": 1, "below": 0}
+
+
+def block(name, *cells, settings=""):
+    begin, end = (cell(f"# {side} {name}", "raw") for side in ("BEGIN", "END"))
+    return [begin | {"source": f"{begin['source']}\n{settings}"}, *cells, end]
+
+
+MASTER = [
+    cell("# ASSIGNMENT CONFIG\ngenerate: true\nshow_question_points: true", "raw"),
+    *block(
+        "QUESTION",
+        cell("Set x.", "markdown"),
+        *block("SOLUTION", "x = 1 # SOLUTION"),
+        *block("TESTS", "assert x == 1"),
+        settings="name: q1\nexport: true",
+    ),
+    *block(
+        "QUESTION",
+        cell("Why?", "markdown"),
+        *block("SOLUTION", cell("The model answer.", "markdown")),
+        settings="name: why\nmanual: true\npoints: 3",
+    ),
+    cell("```otter\n# BEGIN QUESTION\nname: plot\nmanual: true\npoints: 2\n```\nPlot.", "markdown"),
+    *block("SOLUTION", "y = 2 # SOLUTION"),
+    cell("# END QUESTION", "raw"),
+]
+
+
+def test_the_manually_graded_questions_of_otter_assign_await_marks(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    otter("assign", "--no-run-tests", write_notebook(tmp_path / "hw.ipynb", MASTER), "dist")
+    [path] = tmp_path.glob("dist/autograder/*.zip")
+    (path.parent / "fairmark.toml").write_text("packages = []", "utf-8")
+    blank = (tmp_path / "dist/student/hw.ipynb").read_text("utf-8")
+    done = blank.replace("x = ...", "x = 1").replace("y = ...", "y = 5")
+    done = done.replace("_Type your answer here, replacing this text._", "Because.")
+    lost = done.replace("BEGIN QUESTION", "", 1)
+    write(tmp_path / "class", {"blank.ipynb": blank, "done.ipynb": done, "lost.ipynb": lost})
+
+    (tmp_path / "hw.ipynb").rename("moved")
+    assert grade(path, "class", "out").marks["done"].possible == 1
+    assert "leaves out the questions that are marked by hand" in student_files(tmp_path / "out")
+
+    (tmp_path / "moved").rename(path.with_suffix(".ipynb"))
+    assert grade(path, "class", "out").marks["done"].possible == 6
+    path.with_suffix(".ipynb").rename("hw.ipynb")
+    marks = grade(path, "class", "out").marks["done"]
+    assert (marks.status, marks.total, marks.possible) == ("awaiting", 1, 6)
+    with open_gradebook(tmp_path / "out") as book:
+        answers = {
+            student: {name: book.text(key) for name, key in handin.written.items()}
+            for student, handin in book.handins().items()
+        }
+        assert book.scheme.written["why"].prompt == "Why?"
+        assert book.scheme.written["why"].model_answer == "The model answer."
+    expected = {"why": "Because.", "plot": "````python\ny = 5\n````"}
+    assert answers["done"] == answers["lost"] == expected and "why" not in answers["blank"]
+    assert "model answer" not in student_files(tmp_path / "out")
+    page = Tab(create_app(tmp_path / "out", "t").test_client(), "done", "why").text
+    assert "Because." in page and "The model answer." in page
+
+
+def test_a_hang_or_a_crash_costs_one_cell_or_one_test(tmp_path):
+    tests = {
+        "cells": ok("cells", ">>> kept, later\n(1, 1)"),
+        "cases": ok("cases", ">>> spin()", ">>> os._exit(0)", ">>> bytearray(2**33)", ">>> 1\n1"),
+    }
+    path = autograder(tmp_path, tests)
+    (tmp_path / "fairmark.toml").write_text("[limits]\nseconds = 0.5", "utf-8")
+    cells = [
+        "import os, otter, signal\ndef spin():\n    while True: pass",
+        "kept = 1\nspin()",
+        "os._exit(1)",
+        "otter.Notebook().check('cases')\nlater = 1",
+        "signal.signal(signal.SIGINT, signal.SIG_IGN)\nspin()",
+    ]
+    write_notebook(tmp_path / "class/notebook.ipynb", cells)
+    script = "import os\nkept = 1\nos._exit(0)\nlater = 1\nspin = lambda: 1 / 0"
+    (tmp_path / "class/script.py").write_text(script, "utf-8")
+    graded = grade(path, tmp_path / "class", tmp_path / "out")
+    expected = {"cases": 0.25, "cells": 1}
+    assert own_marks(graded) == {"notebook": expected, "script": expected}
+    page = (tmp_path / "out/notebook/feedback.html").read_text("utf-8")
+    assert all(words in page for words in ("timed out", "crashed", "out of memory", "cell 3"))
+
+
+def test_slow_code_has_its_whole_limit_however_much_went_wrong_before_it(tmp_path):
+    slow = ">>> import time\n>>> while time.process_time() < 3.5: pass"  # Over a tenth of it.
+    path = autograder(tmp_path, {"q": ok("q", slow)})
+    (tmp_path / "fairmark.toml").write_text("[limits]\nseconds = 30", "utf-8")
+    file = write_notebook(tmp_path / "ada.ipynb", ["import os; os._exit(0)"] * 3)
+    assert own_marks(grade(path, file, tmp_path / "out")) == {"ada": {"q": 1}}
+
+
+def test_nothing_of_a_hidden_test_reaches_the_student(tmp_path):
+    tests = {
+        "a": ok("a", {"code": ">>> f('SECRET')\n1", "name": "SECRET", "failure_message": "SECRET"}),
+        "b": ok("b", public(">>> f('open')\n1", failure_message="Look again.")),
+        "c": functions(
+            "c",
+            """
+            ANSWER = "SECRET"
+            @test_case(hidden=True, success_message="SECRET")
+            def hidden(f): f(ANSWER)
+            @test_case()
+            def shown(f): assert f("plain") == 1, "it is not 1"
+            """,
+        ),
+    }
+    path = autograder(tmp_path, tests)
+    spy = """
+        import otter, sys
+        seen = []
+        def f(value):
+            seen.append((value, sys._getframe(1).f_globals.get("ANSWER")))
+            print(seen)
+            return seen
+    """
+    cells = [textwrap.dedent(spy), "otter.Notebook().check('a')", "raise ValueError(seen)"]
+    grade(path, write_notebook(tmp_path / "ada.ipynb", cells), tmp_path / "out")
+    text = student_files(tmp_path / "out")
+    assert "SECRET" not in text
+    assert all(words in text for words in ("Look again.", "it is not 1", "ValueError: []"))
+    assert "SECRET" in (tmp_path / "out/index.html").read_text("utf-8")
+
+
+def test_the_tests_and_other_students_are_not_on_the_workers_disk(tmp_path):
+    tests = {"q": ok("q", ">>> sorted(os.listdir()), opened\n(['ada.ipynb', 'big'], [])")}
+    path = autograder(tmp_path, tests, {"files/big": "x" * 2**25, "files/tests/q.py": ""})
+    code = f"""
+        import os
+        opened = []
+        theirs = [({str(path)!r}, "r"), ({str(tmp_path / "ada.ipynb")!r}, "r")]
+        for name, mode in [*theirs, ("big", "a")]:
+            try:
+                opened.append(open(name, mode))
+            except PermissionError:
+                assert open("big").read(1) == "x"
+    """
+    cells = [textwrap.dedent(code), "import socket\nsocket.socket()"]
+    graded = grade(path, write_notebook(tmp_path / "ada.ipynb", cells), tmp_path / "out")
+    assert own_marks(graded) == {"ada": {"q": 1}}
+    assert "the network or a program (1 student)" in graded.summary
+
+
+def test_work_for_another_assignment_is_unreadable_and_a_rerun_runs_nothing(tmp_path):
+    path = autograder(tmp_path, {"total": ok("total", ">>> x\n1")}, assignment_name="hw1")
+    for student, name in (("ada", "hw1"), ("bob", "hw2")):
+        write_notebook(
+            tmp_path / f"class/{student}.ipynb", ["x = 1"], otter={"assignment_name": name}
+        )
+    graded = grade(path, tmp_path / "class", tmp_path / "out")
+    assert own_marks(graded) == {"ada": {"total_": 1}, "bob": {"total_": 0}}
+    assert 'for the assignment "hw2"' in graded.marks["bob"].cause
+    assert grade(path, tmp_path / "class", tmp_path / "out").ran == 0
+    autograder(tmp_path, {"total": ok("total", ">>> x\n2")}, assignment_name="hw1")
+    assert grade(path, tmp_path / "class", tmp_path / "out").marks["ada"].total == 0
+
+
+def test_it_works_without_a_sandbox_or_a_fork(tmp_path, monkeypatch):
+    path = autograder(tmp_path, {"q": TESTS["shared"]})
+    monkeypatch.delattr("os.fork")
+    file = write_notebook(tmp_path / "ada.ipynb", [RIGHT, "import os; os._exit(0)"])
+    assert own_marks(grade(path, file, tmp_path / "out", sandbox=False)) == {"ada": {"shared": 1}}
+
+
+ONE = {"q": ok("q", ">>> 1\n1")}
+MISSING = "dependencies:\n- python=3.13\n- pip:\n  - not-installed-here>=1"
+
+
+@pytest.mark.parametrize(
+    ("tests", "files", "config", "cause"),
+    [
+        (ONE, {}, {"lang": "r"}, "the language R"),
+        (ONE, {}, {"plugins": [{"course.Curve": {}}]}, "the plugin course.Curve"),
+        (ONE, {}, {"grade_from_log": True}, "grade_from_log"),
+        (ONE, {}, {"seed": "one"}, "otter_config.json.*seed"),
+        (ONE, {"environment.yml": MISSING}, {}, "needs not-installed-here"),
+        (ONE, {"environment.yml": "- ["}, {}, "environment.yml can't be read"),
+        ({}, {}, {}, "no tests"),
+        ({"q": "test = {}"}, {}, {}, "tests/q.py.*OK_FORMAT"),
+        ({"q": "if"}, {}, {}, "tests/q.py: SyntaxError"),
+        ({"q": functions("q", "import not_here")}, {}, {}, "tests/q.py.*not_here"),
+        ({"q": ok("q", ">>> import not_here")}, {}, {}, "tests/q.py.*not_here"),
+        ({"q": ok("q", ">>> import subprocess")}, {}, {}, "imports subprocess"),
+        ({"q": ok("q", ">>> 1", points=[1, 2])}, {}, {}, "tests/q.py.*different length"),
+        (ONE | {"r": ONE["q"]}, {}, {}, 'have the name "q"'),
+    ],
+)
+def test_what_would_be_graded_differently_is_refused(tmp_path, tests, files, config, cause):
+    path = autograder(tmp_path, tests, files, **config)
+    with pytest.raises(FairmarkError, match=f"autograder.zip.*{cause}"):
+        grade(path, write_notebook(tmp_path / "ada.ipynb", ["1"]), tmp_path / "out")
+    assert not (tmp_path / "out").exists()
