@@ -26,11 +26,11 @@ from fairmark.formats.source import load_source
 from fairmark.gradebook import Gradebook, Handin, Scheme, open_gradebook
 from fairmark.intake import read_program
 from fairmark.records import Answer, Cell, Outcome, Program, Result, Run, Test, Verdict
-from fairmark.web import publishing
+from fairmark.web import report_writer
 from fairmark.web.app import create_app
-from fairmark.web.classroom import handle
+from fairmark.web.class_cache import handle
 from fairmark.web.similarity import find_similar, source
-from fairmark.web.work import definitions, listing
+from fairmark.web.submission import definitions, listing
 
 ROOT = Path(__file__).resolve().parents[1]
 WRITTEN, CODED = "mixture_curve", "compute_mixed_likelihood"
@@ -123,7 +123,7 @@ def measure(folder: Path, students: int) -> tuple[dict[str, float], dict[str, fl
             return time.thread_time() - start
 
         start = time.process_time()
-        while not (findings := site.search.findings(site.room.edition)):
+        while not (findings := site.search.findings(site.cache.edition)):
             time.sleep(0.1)
         jobs["finding similar pairs"] = time.process_time() - start
         found = [(pair.first, pair.second) for pair in findings.pairs]
@@ -133,7 +133,7 @@ def measure(folder: Path, students: int) -> tuple[dict[str, float], dict[str, fl
         print(f"{students:,}: {findings.effort:.2%} of the steps of comparing every pair in full.")
 
         times: dict[str, list[float]] = {}
-        wrong = site.room.groups(book, book.scheme.question(CODED))[0]
+        wrong = site.cache.groups(book, book.scheme.question(CODED))[0]
         for turn in range(REPEATS):
             student, toggle = f"s{2 + turn}", f"toggle {item.key}"
             times.setdefault("a rubric key", []).append(post(student, "mark", do=toggle))
@@ -154,7 +154,7 @@ def measure(folder: Path, students: int) -> tuple[dict[str, float], dict[str, fl
         jobs["a key on the blank twentieth"] = post("s0", "mark", do="zero")
         change = {"do": f"change {item.key}", "text": item.text, "points": "1"}
         jobs["new points for half the class"] = post("s1", item.key, **change)
-        jobs["writing every report"] = cpu(site.publisher.now)
+        jobs["writing every report"] = cpu(site.reports.now)
     return {name: statistics.median(each) for name, each in times.items()}, jobs
 
 
@@ -163,7 +163,7 @@ def main() -> int:
     parser.add_argument("--small", type=int, default=200)
     parser.add_argument("--large", type=int, default=2000)
     sizes = list(vars(parser.parse_args()).values())
-    publishing.PAUSE = 3600
+    report_writer.PAUSE = 3600
     with tempfile.TemporaryDirectory() as name:
         with open_gradebook(Path(name), create=True) as book:  # Loads the libraries, untimed.
             fill(book, 2)

@@ -10,7 +10,7 @@ from html import unescape
 from msgspec.structs import replace
 
 from fairmark.assignment.written import RubricItem, Written
-from fairmark.web.classroom import handle
+from fairmark.web.class_cache import handle
 from sample_records import WITH_ESSAY, hand_in, result
 
 ORIGIN = {"Origin": "http://localhost"}
@@ -36,8 +36,8 @@ def points(book, question="essay"):
 class Tab:
     """One open marking page, which sends what the page's script would."""
 
-    def __init__(self, client, student, question="essay", query=""):
-        self.client, self.address = client, f"/t/mark/{handle(student)}/{question}{query}"
+    def __init__(self, client, student, question="essay", query="", root="/t"):
+        self.client, self.address = client, f"{root}/mark/{handle(student)}/{question}{query}"
         self.text = client.get(self.address).text
 
     def do(self, action, stamp="mark", **fields):

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from fairmark.gradebook import open_gradebook
-from fairmark.web import publishing
+from fairmark.web import report_writer
 from fairmark.web.app import create_app
 from markers import SCHEME
 
@@ -20,7 +20,7 @@ def book(tmp_path):
 
 @pytest.fixture
 def app(book, monkeypatch):
-    monkeypatch.setattr(publishing, "PAUSE", 3600)
+    monkeypatch.setattr(report_writer, "PAUSE", 3600)
     return create_app(book.folder, "t")
 
 

@@ -33,6 +33,6 @@ def test_the_manual_cells_of_an_nbgrader_course_are_marked_like_any_other(tmp_pa
     assert "print(6 * 9) Fifty-four" in words(table.text)
     essay.do("full")
     table.do("add", text="Off by 12.", points="0.5")
-    app.extensions["fairmark"].publisher.now()
+    app.extensions["fairmark"].reports.now()
     with open_gradebook(tmp_path / "out") as book:
         assert (book.marks_of("ada").total, book.marks_of("ada").status) == (4.5, "graded")

@@ -12,7 +12,7 @@ from fairmark.grading.enrolment import enrol
 from fairmark.intake import Person, Wanted, open_download
 from fairmark.records import Answer, Cell, Exhibit, Outcome, Problem, Program, Result, Run, Verdict
 from fairmark.web.app import create_app
-from fairmark.web.classroom import handle
+from fairmark.web.class_cache import handle
 from markers import ORIGIN, Tab, points, with_rubric, words, write
 from sample_records import hand_in, result
 
@@ -292,13 +292,13 @@ def test_reading_needs_the_token_and_our_host(client):
 
 def test_a_file_that_cannot_be_written_is_reported_and_tried_again(book, app, client):
     write(book, "a", "One.")
-    publisher = app.extensions["fairmark"].publisher
+    reports = app.extensions["fairmark"].reports
     (book.folder / "grades.csv").mkdir()
     Tab(client, "a").do("full")
-    publisher.now()
+    reports.now()
     assert "The files in the results folder are behind" in client.get("/t/").text
     (book.folder / "grades.csv").rmdir()
-    publisher.now()
+    reports.now()
     assert "a,3,4,2,9,9,graded" in (book.folder / "grades.csv").read_text(encoding="utf-8")
 
 

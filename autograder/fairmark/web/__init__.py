@@ -1,1 +1,1 @@
-"""The marking app. `server.serve` runs it, and `app.create_app` makes it."""
+"""The marking app: `blueprint` has its pages, and `app` serves them for one results folder."""

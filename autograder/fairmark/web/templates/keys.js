@@ -14,7 +14,7 @@ async function enqueue(job) {
       await queue.shift()();
     } catch (error) {
       queue.length = 0;
-      const offline = "Not saved: fairmark review does not answer. Is it still running?";
+      const offline = "Not saved: fairmark does not answer. Is it still running?";
       $("#notice span").textContent = error instanceof TypeError ? offline : error.message;
       $("#notice").hidden = false;
     }
@@ -146,14 +146,14 @@ addEventListener("keydown", (event) => {
   const ours = key === "Escape" || (key === "Enter" && !shiftKey);
   const native = isField(target) ? !ours : !ours && !$(`[data-key="${CSS.escape(key)}"]`);
   if (busy ? !/^(.|Enter|Escape|Tab|Backspace)$/u.test(key) : native) return;
-  if (key === "Enter" && target.matches("[download]")) return;
+  if (key === "Enter" && target.matches("[download], [target]")) return;
   event.preventDefault();
   // A key that is held down would toggle an item on and off, or skip answers unseen.
   if (!event.repeat || isField(target) || "jk".includes(key)) enqueue(() => press(key, shiftKey));
 });
 
 addEventListener("click", (event) => {
-  const element = event.target.closest("a:not([download]), button");
+  const element = event.target.closest("a:not([download], [target]), button");
   if (event.detail) event.target.closest("summary")?.blur(); // So that Enter still moves on.
   if (!element || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();

@@ -10,7 +10,7 @@ from fairmark.report.files import write_reports
 PAUSE = 2  # Seconds without a change before the files are written.
 
 
-class Publisher:
+class ReportWriter:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.failure = ""  # Of the last attempt, for the markers to see.

@@ -17,8 +17,8 @@ from fairmark.assignment import Question
 from fairmark.gradebook import Handin
 from fairmark.records import Figure, Result, Test
 from fairmark.report.prose import prose
+from fairmark.web.context import Context
 from fairmark.web.similarity import source
-from fairmark.web.visit import Visit
 
 LONGEST = 60_000  # Characters of code that are highlighted. A longer file is shown plain.
 NO_SCRIPT = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
@@ -36,21 +36,21 @@ class Shown(Struct, frozen=True):
     exhibits: list[Markup]
 
 
-def code(v: Visit, handin: Handin) -> str:
-    return v.veil(source(v.book.program(handin.program)), handin) if handin.program else ""
+def code(ctx: Context, handin: Handin) -> str:
+    return ctx.unnamed(source(ctx.book.program(handin.program)), handin) if handin.program else ""
 
 
-def result(v: Visit, handin: Handin, question: str | None = None) -> tuple[list[Test], Result]:
-    tests, found = v.book.result(handin.program, question)
-    if not (v.hidden and handin.program):
+def result(ctx: Context, handin: Handin, question: str | None = None) -> tuple[list[Test], Result]:
+    tests, found = ctx.book.result(handin.program, question)
+    if not (ctx.hidden and handin.program):
         return tests, found
-    filename = v.book.program(handin.program).filename
+    filename = ctx.book.program(handin.program).filename
 
     def veiled(record: Any) -> Any:
         if isinstance(record, tuple):
             return tuple(map(veiled, record))
         if isinstance(record, str):
-            return v.veil(record.replace(filename, "submission"), handin)
+            return ctx.unnamed(record.replace(filename, "submission"), handin)
         fields = _QUOTING & {*record.__struct_fields__}
         return replace(record, **{name: veiled(getattr(record, name)) for name in fields})
 
@@ -58,33 +58,40 @@ def result(v: Visit, handin: Handin, question: str | None = None) -> tuple[list[
     return tests, Result(answers, veiled(found.problems))
 
 
-def answer(v: Visit, handin: Handin, question: str) -> Shown:
+def answer(ctx: Context, handin: Handin, question: str) -> Shown:
     """With no question: all the exhibits that belong to no answer."""
-    text = v.book.text(handin.written[question]) if question in handin.written else ""
+    text = ctx.book.text(handin.written[question]) if question in handin.written else ""
     pictures, exhibits = {}, []
     for key in dict.fromkeys(handin.exhibits.get(question, ())):
-        exhibit, address = v.book.exhibit(key), v.link("picture", handin.student, key=key)
+        exhibit, address = ctx.book.exhibit(key), ctx.link("picture", handin.student, exhibit=key)
         if exhibit.kind == "text/html":
             html = Markup(
                 nh3.clean(
-                    v.veil(exhibit.data.decode(), handin), tags=_TAGS, attributes={"*": set()}
+                    ctx.unnamed(exhibit.data.decode(), handin),
+                    tags=_TAGS,
+                    attributes={"*": set()},
                 )
             )
         elif exhibit.kind == "text/plain":
             uncoloured = re.sub(r"\x1b\[[\d;]*m", "", exhibit.data.decode())
-            html = Markup("<pre>{}</pre>").format(v.veil(uncoloured, handin))
+            html = Markup("<pre>{}</pre>").format(ctx.unnamed(uncoloured, handin))
         else:
             html = Markup('<img src="{}" alt="A picture from the submission">').format(address)
             # Jupyter calls every pasted picture image.png, so a name can stand for several.
             pictures[exhibit.name] = "" if exhibit.name in pictures else address
         exhibits.append((address, html))
-    rendered = prose(v.veil(text, handin), {name: url for name, url in pictures.items() if name})
+    rendered = prose(
+        ctx.unnamed(text, handin), {name: url for name, url in pictures.items() if name}
+    )
     return Shown(rendered, [html for address, html in exhibits if address not in rendered])
 
 
-def picture(v: Visit, handle: str, key: str) -> Response:
-    keys = v.student(handle).handin.exhibits.values()
-    if not any(key in own for own in keys) or "image/" not in (found := v.book.exhibit(key)).kind:
+def picture(ctx: Context, handle: str, exhibit: str) -> Response:
+    keys = ctx.student(handle).handin.exhibits.values()
+    if (
+        not any(exhibit in own for own in keys)
+        or "image/" not in (found := ctx.book.exhibit(exhibit)).kind
+    ):
         abort(404, "That picture is not in the submission.")
     # An SVG that is opened in a tab of its own is a page, and would run its scripts.
     return Response(found.data, mimetype=found.kind, headers={"Content-Security-Policy": NO_SCRIPT})

@@ -10,7 +10,7 @@ from fairmark.assignment import Question
 from fairmark.gradebook import Gradebook, Item, Mark, Marks, digest
 from fairmark.report.staff import attention, behaviour, failed_tests
 from fairmark.report.tally import Tally
-from fairmark.web.anonymity import plain, vocabulary
+from fairmark.web.hidden_names import plain, vocabulary
 
 HELD = 120  # Seconds for which others pass over the answer that a marker has open.
 _PAPERS = re.compile(r"(?i).*\.(pdf|docx?|odt|rtf|pages|tex|html?|png|jpe?g|heic|gif|webp|svg)")
@@ -27,7 +27,7 @@ def waits(question: Question, mark: Mark) -> bool:
     return not mark.override and (unmarked or mark.recheck)
 
 
-class Classroom:
+class ClassCache:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.edition: tuple[int, ...] = ()

@@ -1,0 +1,65 @@
+"""The marking pages, for an application to mount under a prefix that holds `<key>`.
+
+    app.register_blueprint(marking_blueprint(access), url_prefix="/staff/<key>/marking")
+    url_for("marking.overview", key="hw1")
+
+`access(key)` runs before every request. It refuses the request, or names the results folder and
+the marker. The application also keeps out requests from other sites, as `security.protect` does.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from flask import Blueprint, g, send_from_directory
+from werkzeug.exceptions import HTTPException
+
+from fairmark.errors import FairmarkError
+from fairmark.web import marking, overview, similar_pages, student, submission
+from fairmark.web.class_cache import handle
+from fairmark.web.context import Access, ResultsFolder, View, with_context
+from fairmark.web.security import plain_error
+
+__all__ = ["Access", "ResultsFolder", "handle", "marking_blueprint"]
+
+PAGES: dict[str, View] = {
+    "/": overview.overview,
+    "/grades.csv": overview.grades,
+    "/answers/<path:name>": marking.answers,
+    "/next/<path:name>": marking.onward,
+    "/mark/<handle>/<path:name>": marking.mark,
+    "/student/<handle>": student.student,
+    "/preview/<handle>": student.preview,
+    "/picture/<handle>/<exhibit>": submission.picture,
+    "/similar": similar_pages.similar,
+    "/similar/<handle>/<other>": similar_pages.pair,
+}
+ACTIONS: dict[str, View] = {
+    "/mark/<handle>/<path:name>": marking.act,
+    "/student/<handle>": student.override,
+}
+
+
+def marking_blueprint(access: Callable[[str], Access]) -> Blueprint:
+    pages = Blueprint("marking", __name__)
+    for method, views in (("GET", PAGES), ("POST", ACTIONS)):
+        for rule, view in views.items():
+            pages.add_url_rule(rule, view_func=with_context(view), methods=[method])
+    script = partial(send_from_directory, pages.root_path, "templates/keys.js")
+    pages.add_url_rule("/keys.js", "script", partial(script, mimetype="text/javascript"))
+    pages.register_error_handler(FairmarkError, plain_error)
+    pages.register_error_handler(HTTPException, plain_error)
+
+    @pages.url_value_preprocessor
+    def take_key(_: str | None, values: Any) -> None:
+        g.marking_key = values.pop("key")
+
+    @pages.url_defaults
+    def give_key(_: str, values: dict[str, Any]) -> None:
+        values.setdefault("key", g.get("marking_key"))
+
+    @pages.before_request
+    def admit() -> None:
+        g.marking = access(g.marking_key)
+
+    return pages

@@ -1,0 +1,108 @@
+"""What every page starts from."""
+
+import getpass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import unquote
+
+from flask import abort, g, request, url_for
+from flask.typing import ResponseReturnValue
+from msgspec import Struct
+
+from fairmark.gradebook import Gradebook, Handin, Marks, open_gradebook
+from fairmark.report import inert, one_line
+from fairmark.report.pages import environment
+from fairmark.report.student import moment
+from fairmark.web.class_cache import ClassCache
+from fairmark.web.hidden_names import unnamed
+from fairmark.web.report_writer import ReportWriter
+from fairmark.web.similarity import Search
+
+Row = TypeVar("Row")
+View = Callable[..., ResponseReturnValue]
+TEMPLATES = environment("fairmark.web")
+TEMPLATES.globals.update(url_for=url_for, request=request, moment=moment)
+
+
+class ResultsFolder:
+    """What lasts from one request to the next. Make one for each folder, and keep it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.cache = folder, ClassCache()
+        self.reports, self.search = ReportWriter(folder), Search(folder)
+
+
+class Access(Struct, frozen=True):
+    """The host application's answer to a request that may mark."""
+
+    results: ResultsFolder
+    marker: str = ""  # Who signs the marks. Without it, markers type their names.
+    home: tuple[str, str] | None = None  # The label and address of a link back to the host.
+
+
+class Context:
+    """One request: the gradebook, the class, and who is marking."""
+
+    def __init__(self, access: Access, book: Gradebook) -> None:
+        self.access, self.results, self.book = access, access.results, book
+        self.cache = access.results.cache
+        self.hidden = request.cookies.get("fairmark-hidden") == "1"
+        self.seat = request.cookies.get("fairmark-seat", "")
+        typed = unquote(request.cookies.get("fairmark-marker", "")).strip()[:80]
+        self.who = access.marker or typed or getpass.getuser()
+
+    def student(self, handle: str) -> Marks:
+        if handle not in self.cache.students:
+            abort(404, "That student is not in the gradebook.")
+        return self.cache.marks[self.cache.students[handle]]
+
+    def label(self, student: str) -> str:
+        if self.hidden:
+            return f"Student {self.cache.handles[student][:6]}"
+        return one_line(self.cache.marks[student].handin.name or student)
+
+    def unnamed(self, text: str, handin: Handin) -> str:
+        """All text that a student's work holds or produced must pass through here."""
+        return unnamed(text, handin, self.cache.vocabulary) if self.hidden else text
+
+    def link(self, endpoint: str, student: str, **more: Any) -> str:
+        return url_for(f".{endpoint}", handle=self.cache.handles[student], **more)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Inside, the cache is up to date and stays so: nobody else can write."""
+        with self.book.transaction(write=True):
+            self.cache.refresh(self.book)
+            yield
+        self.results.reports.soon()
+        self.cache.refresh(self.book)
+
+    def expect(self, stamp: str, by: str) -> None:
+        """Refuse a change to something that is no longer as the marker saw it."""
+        if request.form["seen"] != stamp:
+            cause = f"{by} changed this" if by else "This changed"
+            abort(409, f"Not saved. {cause} after you opened it. Here it is as it stands now.")
+
+    def render(self, template: str, **values: Any) -> str:
+        page = TEMPLATES.get_template(template)
+        return inert(page.render(ctx=self, cache=self.cache, scheme=self.cache.scheme, **values))
+
+
+def with_context(view: View) -> View:
+    @wraps(view)
+    def wrapped(**parts: str) -> ResponseReturnValue:
+        results = g.marking.results
+        with results.cache.lock, open_gradebook(results.folder) as book:
+            results.cache.refresh(book)
+            return view(Context(g.marking, book), **parts)
+
+    return wrapped
+
+
+def paged(rows: Sequence[Row], size: int) -> dict[str, Any]:
+    """The part of a list that the address asks for, for the template's `pager`."""
+    start = min(max(request.args.get("start", 0, int), 0), max(len(rows) - 1, 0))
+    return {"rows": rows[start : start + size], "start": start, "size": size, "count": len(rows)}
