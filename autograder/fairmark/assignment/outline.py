@@ -21,19 +21,37 @@ def bound_names(node: ast.AST) -> Iterator[str]:
             yield from bound_names(child)
 
 
+def defines(statement: ast.stmt, name: str) -> bool:
+    """Whether a top-level statement gives `name` by a def or class, if only under an `if`."""
+    return name in bound_names(statement) and any(
+        isinstance(node, DEFINITIONS) and node.name == name for node in ast.walk(statement)
+    )
+
+
 def mentioned_names(node: ast.AST) -> set[str]:
     return {child.id for child in ast.walk(node) if isinstance(child, ast.Name)}
 
 
-def imported_modules(node: ast.AST) -> set[str]:
-    """The dotted names of what is imported anywhere inside `node`. Not all need be modules."""
+def imported_modules(node: ast.AST, file: str = "") -> set[str]:
+    """The dotted names of what is imported anywhere inside `node`. Not all need be modules.
+
+    Relative imports count only given the path of the `file` that they start from.
+    """
     found: set[str] = set()
     for child in ast.walk(node):
         if isinstance(child, ast.Import):
             found.update(alias.name for alias in child.names)
-        elif isinstance(child, ast.ImportFrom) and child.module and not child.level:
-            found.update([child.module], (f"{child.module}.{a.name}" for a in child.names))
+        elif isinstance(child, ast.ImportFrom) and (module := imported_from(child, file)):
+            found.update([module], (f"{module}.{alias.name}" for alias in child.names))
     return found
+
+
+def imported_from(node: ast.ImportFrom, file: str) -> str:
+    """The full name of the module in `from module import ...`, or "" if there is no telling."""
+    if not node.level:
+        return node.module or ""
+    package = file.split("/")[: -node.level]
+    return ".".join(filter(None, [*package, node.module])) if package else ""
 
 
 def imported_packages(node: ast.AST) -> set[str]:

@@ -13,10 +13,11 @@ from fairmark.text import read_text
 
 SETTINGS_FILE = "assignment.toml"
 Table = TypeVar("Table", bound=Struct)
+Seconds = Annotated[float, Meta(gt=0, le=3600)]
 
 
 class Limits(Struct, frozen=True):
-    seconds: Annotated[float, Meta(gt=0, le=3600)] | None = None
+    seconds: Seconds | None = None
     memory_mb: Annotated[int, Meta(ge=16, le=2**20)] = 1024
 
 
@@ -25,6 +26,16 @@ class QuestionSettings(Struct, frozen=True):
     functions: tuple[str, ...] | None = None
     uses: tuple[str, ...] | None = None
     manual: bool = False
+    variables: tuple[str, ...] | None = None
+    script: str = ""
+    student_tests: str = ""
+    catches: tuple[str, ...] = ()
+    forbid: tuple[str, ...] = ()
+    require: tuple[str, ...] = ()
+    all_or_nothing: bool = False
+    extra: bool = False
+    seconds: Seconds | None = None
+    audit: bool = True
 
     def __post_init__(self) -> None:
         if not (self.points.is_finite() and 0 <= self.points <= 10**6):
@@ -32,8 +43,10 @@ class QuestionSettings(Struct, frozen=True):
 
 
 class Settings(Struct, frozen=True):
-    module: str
     questions: dict[str, QuestionSettings]
+    module: str = ""
+    files: tuple[str, ...] = ()
+    given: tuple[str, ...] = ()
     title: str = ""
     data: tuple[str, ...] = ()
     provided: tuple[str, ...] = ()

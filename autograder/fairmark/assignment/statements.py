@@ -1,8 +1,9 @@
 """One statement: its text, the global names that it reads, and those that it changes in place."""
 
 import ast
+import copy
 import symtable
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from fairmark.assignment.outline import DEFINITIONS, bound_names
 
@@ -17,6 +18,23 @@ def needed_names(node: ast.stmt) -> set[str]:
         # From Python 3.12, a comprehension's variables are listed here too.
         if symbol.is_referenced() and (symbol.get_name() in bound or not symbol.is_assigned())
     }.union(*map(_globals, table.get_children()))
+
+
+def free_names(body: Iterable[ast.stmt]) -> set[str]:
+    """The globals that some statements read and have not set themselves."""
+    free: set[str] = set()
+    deferred: set[str] = set()  # A function's body runs later, so it may use what follows it.
+    bound: set[str] = set()
+    for node in body:
+        needed, own = needed_names(node), set(bound_names(node))
+        if isinstance(node, DEFINITIONS):
+            deferred |= needed
+        elif isinstance(node, ast.AugAssign):
+            free |= (needed | own) - bound
+        else:
+            free |= needed - bound - (own if hasattr(node, "body") else set())
+        bound |= own
+    return free | (deferred - bound)
 
 
 def _globals(table: symtable.SymbolTable) -> set[str]:
@@ -34,6 +52,12 @@ def changed_names(node: ast.AST) -> Iterator[str]:
     elif not isinstance(node, DEFINITIONS):
         for child in ast.iter_child_nodes(node):
             yield from changed_names(child)
+
+
+def narrowed_import(node: ast.Import | ast.ImportFrom, names: Collection[str]) -> ast.stmt:
+    narrowed = copy.copy(node)
+    narrowed.names = [a for a in node.names if any(name in names for name in bound_names(a))]
+    return narrowed
 
 
 def first_line(node: ast.stmt) -> int:
