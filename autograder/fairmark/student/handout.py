@@ -60,7 +60,7 @@ def _load(folder: Path, manifest: Manifest) -> Handout:
             if name == SETTINGS_FILE or not path.is_file():
                 raise FairmarkError(f"{path}: it is missing or changed. Restore it from the zip.")
             notes.append(f"! You have changed {name}. Grading uses the original.")
-    assignment = load_assignment(folder, source=manifest.stub)
+    assignment = load_assignment(folder, source=manifest.stub, others=manifest.others)
     tests = [p for p in assignment.test_files if p.relative_to(folder).as_posix() in manifest.files]
     data = {name: p for name, p in assignment.data.items() if f"data/{name}" in manifest.files}
     return Handout(replace(assignment, test_files=tuple(tests), data=data), manifest, tuple(notes))

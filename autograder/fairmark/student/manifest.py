@@ -17,6 +17,7 @@ class Manifest(Struct, frozen=True):
     baseline: object  # The engine's, of the public tests.
     skipped: tuple[str, ...]  # The code of the notebook's cells that grading skips.
     files: dict[str, str] = {}  # The digest of each file as it was built.
+    others: dict[str, str] = {}  # The stubs of a project's further files.
 
 
 def digest(content: bytes) -> str:
