@@ -21,6 +21,25 @@ def test_a_script_is_read_in_the_encoding_that_it_declares(encoding, word):
     assert decode(script.encode(encoding), "hw.py") == script
 
 
+@pytest.mark.parametrize(
+    ("encoding", "comment"),
+    [
+        ("cp1251", "Иванов Иван"),
+        ("gbk", "计算平均值"),
+        ("cp932", "平均を計算する"),
+        ("cp1252", "µ ± 2°"),
+    ],
+)
+def test_one_comment_in_a_long_script_is_enough_to_tell_its_encoding(encoding, comment):
+    script = "def mean(values):\n    return sum(values) / len(values)\n" * 20 + f"# {comment}\n"
+    assert decode(script.encode(encoding), "hw.py") == script
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+def test_a_stray_nul_is_dropped(encoding):
+    assert decode(ROSTER.replace("Li", "L\0i").encode(encoding), "roster.csv") == ROSTER
+
+
 @settings(derandomize=True, database=None, deadline=None)
 @given(st.text(st.characters(categories=["L", "N", "P", "S", "Zs"])))
 def test_valid_utf_8_is_never_taken_for_anything_else(text):

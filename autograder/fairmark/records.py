@@ -8,6 +8,8 @@ from fractions import Fraction
 
 from msgspec import Struct
 
+MAX_CODE_BYTES = 4 * 2**20  # Of all the code in a `Program`. Intake calls more unreadable.
+
 
 class Envelope(Struct, frozen=True):
     """Who handed something in, and when."""
@@ -20,6 +22,9 @@ class Envelope(Struct, frozen=True):
     lms: str = ""  # canvas, moodle, blackboard, brightspace, gradescope, nbgrader, or none.
     time: datetime | None = None  # Naive if the download doesn't give the zone.
     late: bool = False  # The LMS says so. Canvas gives this in place of a time.
+    lms_id: str = ""  # What that LMS's download calls them, if it isn't `student`.
+    group: str = ""  # The name of the group that handed it in, even if its members are unknown.
+    guesses: tuple[str, ...] = ()  # For staff: what intake had to guess. Each follows "2 students".
 
 
 class Fate(StrEnum):
@@ -43,6 +48,7 @@ class Cell(Struct, frozen=True):
     source: str
     number: int = 0  # Its place among all the notebook's cells, from 1. A script's is 0.
     checks: tuple[str, ...] = ()  # The questions whose variables count as they stand after it.
+    label: str = ""  # What messages call it, if not "cell <number>".
 
 
 class Program(Struct, frozen=True):
@@ -86,12 +92,15 @@ class Figure(Struct, frozen=True):
     description: str  # Its title, axis labels and what is plotted.
 
 
-class Exhibit(Struct, frozen=True):
-    """A picture that a student handed in, or an output that is saved in their notebook."""
+class Attachment(Struct, frozen=True):
+    """A picture or PDF that a student handed in, or an output that is saved in their notebook."""
 
     name: str  # What an answer would call it: "plot.png", "attachment:image.png". Else empty.
     kind: str  # Its media type.
     data: bytes
+
+
+Exhibit = Attachment
 
 
 class Outcome(Struct, frozen=True, omit_defaults=True):
@@ -119,7 +128,9 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
 
     @property
     def earned(self) -> Fraction | int:
-        return int(self.passed) if self.credit is None else self.credit
+        if self.credit is None or self.verdict is Verdict.UNCONFIRMED:
+            return int(self.passed)
+        return self.credit
 
 
 class Run(Struct, frozen=True, omit_defaults=True):

@@ -8,11 +8,16 @@ with open_download(paths, wanted, roster=read_roster(path)) as download:
     download.missing, download.unmatched  # Who is only on the roster, or only handed in.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from fairmark.intake.documents import read_program
-from fairmark.intake.download import Download, open_download
 from fairmark.intake.files import File
 from fairmark.intake.records import Attempt, Person, Submission, Wanted
-from fairmark.intake.roster import read_roster
+
+if TYPE_CHECKING:
+    from fairmark.intake.download import Download, open_download
+    from fairmark.intake.roster import read_roster
 
 __all__ = [
     "Attempt",
@@ -25,3 +30,11 @@ __all__ = [
     "read_program",
     "read_roster",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Import on use what only a class needs, since a student's `check` must start fast."""
+    if name not in __all__:
+        raise AttributeError(name)
+    module = "roster" if name == "read_roster" else "download"
+    return getattr(import_module(f".{module}", __name__), name)
