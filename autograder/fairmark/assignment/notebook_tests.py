@@ -29,7 +29,7 @@ def with_test_cells(assignment: Assignment) -> Assignment:
     for number, found in markers.items():
         if found.question not in tested:
             raise FairmarkError(
-                f'{path}, cell {number}: {SETTINGS_FILE} has no tested question '
+                f"{path}, cell {number}: {SETTINGS_FILE} has no tested question "
                 f'"{found.question}". {suggestion(found.question, tested)}'
             )
     places = {name: _check_place(assignment.questions[name], trees, markers) for name in tested}

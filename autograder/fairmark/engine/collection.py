@@ -21,7 +21,7 @@ from fairmark.engine.proxy import failure_in
 from fairmark.errors import FairmarkError, suggestion
 from fairmark.records import Test
 from fairmark.syntax import syntax_tree
-from fairmark.testing import plugin
+from fairmark.testing import fixtures as plugin
 
 _UNUSED_PLUGINS = """cacheprovider doctest faulthandler junitxml logging pastebin setuponly
 setupplan stepwise terminalprogress threadexception unraisableexception warnings"""

@@ -1,7 +1,9 @@
-"""`assert_close`: compare type, then shape, then values, and name the first difference."""
+"""`assert_close` and `assert_output`: compare, and name the first difference."""
 
 import cmath
+import itertools
 import numbers
+import os
 import reprlib
 import sys
 from collections import deque
@@ -13,6 +15,10 @@ class Mismatch(AssertionError):
     """A result differs from what was expected. The message is written for the student."""
 
     actual: object = None
+
+
+class WrongOutput(Mismatch):
+    """From `assert_output`. Its lines are aligned."""
 
 
 class _Brief(reprlib.Repr):
@@ -52,6 +58,37 @@ def assert_close(actual: Any, expected: Any, *, rel: float = 1e-9, abs: float = 
         mismatch = Mismatch(difference)
         mismatch.actual = actual
         raise mismatch
+
+
+def assert_output(actual: str, expected: str) -> None:
+    """Assert that two texts match, but for white space at the ends of lines and of the text."""
+    __tracebackhide__ = True
+    pairs = itertools.zip_longest(_lines(actual), _lines(expected))
+    for number, (found, wanted) in enumerate(pairs, 1):
+        if found != wanted:
+            mismatch = WrongOutput(_marked(number, found, wanted))
+            mismatch.actual = _lines(actual)
+            raise mismatch
+
+
+def _lines(text: str) -> list[str]:
+    return [line.rstrip() for line in text.rstrip().lstrip("\r\n").splitlines()]
+
+
+def _marked(number: int, found: str | None, wanted: str | None) -> str:
+    if found is None:
+        return f"The output ends before line {number}, which should be:\n{(wanted or '')[:200]}"
+    if wanted is None:
+        return f"The output should end before line {number}, which is:\n{found[:200]}"
+    same = len(os.path.commonprefix([found, wanted]))
+    start = max(0, same - 40)
+    lead = "…" * bool(start)
+    return (
+        f"Line {number} of the output differs:\n"
+        f"expected: {lead}{wanted[start : same + 30]}\n"
+        f"printed:  {lead}{found[start : same + 30]}\n"
+        f"          {' ' * (len(lead) + same - start)}^"
+    )
 
 
 def first_difference(actual: Any, expected: Any, rel: float = 0, abs: float = 0) -> str | None:

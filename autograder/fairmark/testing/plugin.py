@@ -10,12 +10,8 @@ from types import ModuleType
 
 import pytest
 
-MARK = "question(name, weight=1): the fairmark question that this test counts towards"
+pytest_plugins = ["fairmark.testing.fixtures"]
 _WORKING = pytest.StashKey[dict[Path, Path]]()
-
-
-def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", MARK)
 
 
 @pytest.hookimpl(wrapper=True)
