@@ -10,15 +10,26 @@ IMPORTS = (ast.Import, ast.ImportFrom)
 
 def bound_names(node: ast.AST) -> Iterator[str]:
     """The names that a top-level statement binds."""
-    if isinstance(node, DEFINITIONS):
-        yield node.name
-    elif isinstance(node, ast.alias):
-        yield node.asname or node.name.partition(".")[0]
-    elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-        yield node.id
-    elif not isinstance(node, ast.Lambda | ast.comprehension):
-        for child in ast.iter_child_nodes(node):
-            yield from bound_names(child)
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, DEFINITIONS):
+            yield node.name
+        elif isinstance(node, ast.alias):
+            yield node.asname or node.name.partition(".")[0]
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            yield node.id
+        elif not isinstance(node, ast.Lambda | ast.comprehension):
+            pending += reversed(list(ast.iter_child_nodes(node)))
+
+
+def running_parts(node: ast.AST) -> Iterator[ast.AST]:
+    """Like `ast.walk`, but not into functions and classes."""
+    pending = [node]
+    while pending:
+        yield (node := pending.pop())
+        if not isinstance(node, (*DEFINITIONS, ast.Lambda)):
+            pending += ast.iter_child_nodes(node)
 
 
 def defines(statement: ast.stmt, name: str) -> bool:

@@ -5,7 +5,7 @@ import copy
 import symtable
 from collections.abc import Collection, Iterable, Iterator
 
-from fairmark.assignment.outline import DEFINITIONS, bound_names
+from fairmark.assignment.outline import DEFINITIONS, bound_names, running_parts
 
 
 def needed_names(node: ast.stmt) -> set[str]:
@@ -42,16 +42,18 @@ def _globals(table: symtable.SymbolTable) -> set[str]:
     return own.union(*map(_globals, table.get_children()))
 
 
-def changed_names(node: ast.AST) -> Iterator[str]:
-    """The names whose items or attributes a statement sets, as in `table[key] = value`."""
-    if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
-        while isinstance(node, ast.Attribute | ast.Subscript):
-            node = node.value
-        if isinstance(node, ast.Name):
-            yield node.id
-    elif not isinstance(node, DEFINITIONS):
-        for child in ast.iter_child_nodes(node):
-            yield from changed_names(child)
+def changed_names(statement: ast.AST) -> Iterator[str]:
+    """The names that it may change in place, as by `table[key] = value` or `items.append(1)`."""
+    for node in running_parts(statement):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            node = node.value.func
+        elif not isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
+            continue
+        if isinstance(node, ast.Attribute | ast.Subscript):
+            while isinstance(node, ast.Attribute | ast.Subscript):
+                node = node.value
+            if isinstance(node, ast.Name):
+                yield node.id
 
 
 def narrowed_import(node: ast.Import | ast.ImportFrom, names: Collection[str]) -> ast.stmt:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from fairmark.assignment.model import MISTAKES_FILE
+from fairmark.assignment.programs import reference_program
 from fairmark.authoring.findings import Condition, Finding
 from fairmark.authoring.handout import make_handout
 from fairmark.authoring.notebook import make_notebook, notebook_text
@@ -11,7 +13,6 @@ from fairmark.authoring.stub import make_stub
 from fairmark.authoring.trials import bare, described, failures, grade_all, named, tested
 from fairmark.engine import Engine, KnownMistake
 from fairmark.engine.baseline import hints_for
-from fairmark.engine.programs import MISTAKES_FILE, reference_program
 from fairmark.intake import read_program
 from fairmark.records import Cell, Program, Result
 

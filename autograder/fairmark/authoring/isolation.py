@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from fairmark.assignment import Assignment, Question
 from fairmark.assignment.outline import DEFINITIONS
+from fairmark.assignment.programs import reference_program
 from fairmark.assignment.settings import SETTINGS_FILE
 from fairmark.authoring.holes import HOLE, Function
 from fairmark.authoring.trials import bare, described, failures, grade_all, named, tested
 from fairmark.engine import Engine
 from fairmark.engine.pieces import Pieces
-from fairmark.engine.programs import reference_program
 from fairmark.records import Cell, Program, Verdict
 from fairmark.syntax import syntax_tree
 

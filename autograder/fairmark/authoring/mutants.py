@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from fairmark.assignment import Assignment
 from fairmark.assignment.outline import DEFINITIONS, bound_names
+from fairmark.assignment.programs import reference_program
 from fairmark.authoring.equivalents import EQUIVALENTS_FILE, Mark, read_marks
 from fairmark.authoring.findings import Condition, Finding
 from fairmark.authoring.isolation import broken
@@ -19,7 +20,6 @@ from fairmark.authoring.trials import bare, described, failures, grade_all, test
 from fairmark.engine import Engine, Options
 from fairmark.engine.baseline import DEFAULT_SECONDS
 from fairmark.engine.pieces import Pieces
-from fairmark.engine.programs import reference_program
 from fairmark.errors import FairmarkError, suggestion
 from fairmark.records import Cell, Outcome, Program, Verdict
 from fairmark.syntax import syntax_tree

@@ -1,0 +1,168 @@
+"""The author's own code as submissions: the reference, and the reference with one change."""
+
+import ast
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import replace
+
+from fairmark.assignment.model import MISTAKES_FILE, Assignment, module_name, parse
+from fairmark.assignment.outline import bound_names, imported_from
+from fairmark.assignment.statements import changed_names, last_line
+from fairmark.errors import FairmarkError, suggestion
+from fairmark.records import Cell, Program
+from fairmark.text import read_text
+
+# A file's top-level statements: the line that each has or follows in the reference, and its code.
+Body = Iterable[tuple[int, str]]
+# What mistakes.py has in place of fairmark, which a submission can't import.
+_HINTS = """\
+import sys
+
+def shared(module, name, copy):
+    return getattr(sys.modules.get(module), name, copy)
+
+def mistake(replaces, *, hint):
+    return lambda wrong: wrong
+
+def value(wrong, variables):
+    code = wrong.__code__
+    return wrong(*[variables[name] for name in code.co_varnames[: code.co_argcount]])
+"""
+
+
+def reference_program(assignment: Assignment) -> Program:
+    _, *rest = assignment.files.items()
+    others = {file: Program(file, (Cell(source),)) for file, source in rest}
+    name = assignment.reference_file.relative_to(assignment.folder).as_posix()
+    return Program(name, assignment.cells, assignment.siblings, others=others)
+
+
+def edited_program(assignment: Assignment, bodies: Mapping[str, Body]) -> Program:
+    """The reference with other code in some of its files. A notebook keeps its cells."""
+    program = reference_program(assignment)
+    for file, body in bodies.items():
+        if file == assignment.first_file:
+            program = replace(program, cells=_dealt(assignment.cells, body))
+            continue
+        text = "".join(f"{code}\n" for _, code in body)
+        if module_name(file) in assignment.siblings:
+            program = replace(program, siblings=program.siblings | {module_name(file): text})
+        else:
+            program = replace(program, others=program.others | {file: Program(file, (Cell(text),))})
+    return program
+
+
+def _dealt(cells: Iterable[Cell], body: Body) -> tuple[Cell, ...]:
+    dealt, end, pending = [], 0, list(body)[::-1]
+    for cell in cells:
+        text, end = "", end + cell.source.count("\n") + 1
+        while pending and pending[-1][0] <= end:
+            text += f"{pending.pop()[1]}\n"
+        dealt.append(replace(cell, source=text))
+    return tuple(dealt)
+
+
+def mistake_targets(assignment: Assignment) -> dict[str, str]:
+    """Each name and script that a mistake may replace, and the question that tests it, if any."""
+    questions = assignment.questions.values()
+    caught = {name: "" for question in questions for name in question.catches}
+    tested = [question for question in questions if not question.manual]
+    return caught | {name: q.name for q in tested for name in (*q.names, q.script) if name}
+
+
+def mistake_target(assignment: Assignment, name: str, replaces: str) -> str:
+    """What the mistake `name` says that it replaces, as `mistake_targets` spells it."""
+    targets = mistake_targets(assignment)
+    full = {t: t if t in assignment.files else ".".join(assignment.locate(t)) for t in targets}
+    found = [target for target in targets if f".{full[target]}".endswith(f".{replaces}")]
+    found = [target for target in found if replaces == full[target]] or found
+    if len(found) == 1:
+        return found[0]
+    start = f'{assignment.folder / MISTAKES_FILE}: {name} is a mistake in "{replaces}", which'
+    if found:
+        choices = " or ".join(f'"{full[target]}"' for target in found)
+        raise FairmarkError(f"{start} several files define. Write {choices}.")
+    raise FairmarkError(
+        f"{start} is not a graded function or class, variable or script.\n"
+        + suggestion(replaces, targets)
+    )
+
+
+def mistaken_program(assignment: Assignment, name: str, replaces: str) -> Program:
+    """The reference, with `name` from mistakes.py in place of a function, variable or script.
+
+    A mistake in a given file puts that file among the program's `others`.
+    """
+    target = mistake_target(assignment, name, replaces)
+    given = {f: read_text(path) for f, path in assignment.given.items() if f.endswith(".py")}
+    if target in assignment.files:
+        file, body = target, [(1, f"from _mistakes import {name} as main\nmain()")]
+    else:
+        module, bare = assignment.locate(target)
+        file = next(file for file in assignment.files | given if module_name(file) == module)
+        nodes = parse((assignment.files | given)[file], file).body
+        body = [(node.lineno, ast.unparse(node)) for node in nodes]
+        code = f"from _mistakes import {name} as {bare}"
+        if target in assignment.variables:
+            code = f"import _hints, _mistakes\n{bare} = _hints.value(_mistakes.{name}, globals())"
+        # Later statements may work out graded variables from it.
+        index = _last_say(assignment, target, nodes) if assignment.variables else len(nodes) - 1
+        body.insert(index + 1, (body[index][0], code))
+    program = edited_program(assignment, {file: body})
+    # A mistake may call what it replaces, so it imports untouched copies.
+    sources = {**assignment.files, file: (assignment.files | given)[file]}
+    copies = {module_name(f): f"_reference_{module_name(f).replace('.', '_')}" for f in sources}
+    siblings = {**program.siblings, "_hints": _HINTS}
+    for each, text in sources.items():
+        tree = _sharing_classes(parse(text, each), module_name(each), assignment.locate(target))
+        siblings[copies[module_name(each)]] = _importing(copies, tree, each)
+    path = assignment.folder / MISTAKES_FILE
+    siblings["_mistakes"] = _importing(
+        copies | {"fairmark": "_hints"}, parse(read_text(path), path)
+    )
+    return replace(program, siblings=siblings)
+
+
+def answer_end(assignment: Assignment, name: str) -> int | None:
+    """The last line of the first file that counts for a variable, if a check cell says so."""
+    end = 0
+    for cell in assignment.cells:
+        end += cell.source.count("\n") + 1
+        if name in assignment.variables and assignment.owners[name] in cell.checks:
+            return end
+    return None
+
+
+def _last_say(assignment: Assignment, target: str, nodes: list[ast.stmt]) -> int:
+    """The index of the statement after which a name has the value that is graded."""
+    bare, end = assignment.locate(target)[1], answer_end(assignment, target)
+    is_variable = target in assignment.variables
+    indices = [
+        index
+        for index, node in enumerate(nodes)
+        if bare in bound_names(node) or (is_variable and bare in changed_names(node))
+    ]
+    return max((i for i in indices if not end or last_line(nodes[i]) <= end), default=indices[0])
+
+
+def _sharing_classes(tree: ast.Module, module: str, replaced: tuple[str, str]) -> ast.Module:
+    """A copy's objects must be of the classes that the tests know, or none would be equal."""
+    body = []
+    for node in tree.body:
+        body.append(node)
+        if isinstance(node, ast.ClassDef) and (module, node.name) != replaced:
+            shared = f"_hints.shared({module!r}, {node.name!r}, {node.name})"
+            body += parse(f"import _hints\n{node.name} = {shared}", module).body
+    return ast.Module(body, [])
+
+
+def _importing(renamed: Mapping[str, str], tree: ast.Module, file: str = "") -> str:
+    """Its source, importing other modules in place of some."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and (module := imported_from(node, file)):
+            node.module, node.level = renamed.get(module, module), 0
+        elif isinstance(node, ast.Import):
+            for alias in node.names:
+                if alias.name in renamed and (alias.asname or "." not in alias.name):
+                    alias.name, alias.asname = renamed[alias.name], alias.asname or alias.name
+    return ast.unparse(tree)
