@@ -101,9 +101,9 @@ def failing_engine():
         with source.start(**options) as engine:
             real = engine.grade
 
-            def grade(jobs, questions):
+            def grade(jobs):
                 jobs = dict(jobs)
-                for key, result in real(jobs.items(), questions=questions):
+                for key, result in real(jobs.items()):
                     ours = "if values else 0" in jobs[key].cells[0].source
                     yield key, Result(error="OSError: no more processes") if ours else result
 
@@ -156,41 +156,33 @@ def test_only_a_changed_submission_runs_again(graded):
     assert "bo: 6 → 7 (mean 2 → 3: the submission changed)" in again.summary
 
 
-def test_new_points_and_dropped_tests_run_no_student_code_and_overrides_stay(graded, capsys):
+def test_new_points_run_no_student_code_and_overrides_stay(graded, capsys):
     assert main(["override", "out", "ada", "variance", "2,5", "--why", "Copied."]) == 0
     assert capsys.readouterr().out == "ada: 7 / 7 → 5.5 / 7\n"
     assert json.loads(read("out/ada/results.json"))["score"] == 5.5
     edit("stats/assignment.toml", "points = 4", "points = 8")
-    hidden = read("stats/test_hidden.py").split("\n\n\n")
-    write("stats/test_hidden.py", "\n\n\n".join(t for t in hidden if "of_nothing" not in t))
-    edit("stats/test_hidden.py", "[3.5], ", "")
     again = grade()
-    assert (again.ran, runs(), totals()) == (0, 2, {"ada": "5.5", "bo": "11"})
+    assert (again.ran, runs(), totals()) == (0, 2, {"ada": "5.5", "bo": "10"})
     assert [move.why for move in again.moves] == [
         ("variance 4 → 8: its points changed; the override stays",),
-        ("mean 2 → 3: a test was dropped", "variance 4 → 8: its points changed"),
+        ("variance 4 → 8: its points changed",),
     ]
 
 
 def test_a_fixed_test_regrades_everyone_in_the_gradebook_and_says_whose_mark_moved(graded):
-    edit("stats/test_hidden.py", "[[3.5], ", "[[3.5], [2, 2], ")
-    write("late/cy.py", RIGHT + "\ndef variance(values):\n    return 0\n")
-    assert grade(submissions="late/cy.py").ran == 3
-    with fairmark.open_gradebook(Path("out")) as book:
-        again = book.db.execute("SELECT question FROM answers WHERE run > 2").fetchall()
-    assert sorted(again) == [("mean",), ("variance",), ("variance",), ("variance",)]
-
     old = "with pytest.raises(ValueError):\n        mean([])"
     edit("stats/test_hidden.py", old, "assert mean([5]) == 5")
-    assert [(m.student, m.why) for m in grade().moves] == [
-        ("bo", ("mean 2 → 3: its tests changed",))
-    ]
+    write("late/cy.py", RIGHT + "\ndef variance(values):\n    return 0\n")
+    again = grade(submissions="late/cy.py")
+    assert again.ran == 3
+    assert [(m.student, m.why) for m in again.moves] == [("bo", ("mean 2 → 3: the tests changed",))]
 
 
 @pytest.mark.parametrize(
     ("path", "old", "new", "part"),
     [
         ("stats.py", "no values", "empty", "the reference"),
+        ("test_hidden.py", "import pytest", "import pytest  # A comment.", "the tests"),
         ("data/heights.txt", "\n", "\n\n", "the data"),
         ("assignment.toml", "seconds = 2", "seconds = 3", "the limits"),
         ("assignment.toml", "[limits]", "packages = []\n[limits]", "the allowed packages"),
@@ -211,11 +203,11 @@ def test_so_is_a_folder_that_is_linked_from_beside_the_tests(course):
     write("common/values.json", "[1]")
     Path("stats/expected").symlink_to("../common")
     Path("stats/up").symlink_to("..")
-    before = load_source(Path("stats")).stamp
+    before = load_source(Path("stats")).scheme.basis
     write("class/cy.py", RIGHT)
-    assert load_source(Path("stats")).stamp == before
+    assert load_source(Path("stats")).scheme.basis == before
     edit("common/values.json", "1", "2")
-    assert load_source(Path("stats")).stamp != before
+    assert load_source(Path("stats")).scheme.basis != before
 
 
 def test_the_gradebook_is_free_while_the_grader_starts(graded):

@@ -22,12 +22,12 @@ def test_a_gradebook_of_format_1_opens_with_the_same_marks(tmp_path):
         assert marks.questions["mean"].marking.comment == "See line 2."
         assert book.program(marks.handin.program).filename == "stats.py"
         assert book.result(marks.handin.program)[1] == result(failing={"m2"})
-        assert book.settle([marks]) == []
+        assert marks.flags == ()
 
 
 @pytest.mark.parametrize(
     ("statement", "message"),
-    [("user_version = 2", "Upgrade fairmark"), ("application_id = 7", "not a fairmark gradebook")],
+    [("user_version = 3", "Upgrade fairmark"), ("application_id = 7", "not a fairmark gradebook")],
 )
 def test_a_later_format_or_another_database_is_refused(book, statement, message):
     book.db.execute(f"PRAGMA {statement}")

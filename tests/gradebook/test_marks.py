@@ -123,10 +123,10 @@ def test_with_a_penalty_work_that_may_be_late_has_no_final_mark_until_staff_deci
     def awaiting():
         return {m.student: m.total for m in book.marks() if m.status == "awaiting"}
 
-    assert awaiting() == {"flagged": 7, "moodle": 7, "email": 7}
-    assert "Set its late_penalty" in book.marks_of("flagged").cause
+    assert awaiting() == {"flagged": 7, "excused": 7, "moodle": 7, "email": 7}
+    assert "set its late_penalty" in book.marks_of("flagged").cause
     book.override("flagged", PENALTY, Fraction(2), who="tutor", why="Three days.")
-    assert (list(awaiting()), book.marks_of("flagged").total) == (["email", "moodle"], 5)
+    assert (list(awaiting()), book.marks_of("flagged").total) == (["email", "excused", "moodle"], 5)
     book.record_setting("policy", replace(policy, penalty="0"))
     assert not awaiting()
 

@@ -17,6 +17,7 @@ COMMANDS = {
     "grades": "write the marks in the form that an LMS imports",
     "review": "mark written answers, and see what the class got wrong",
     "override": "set one mark by hand",
+    "flags": "list the marks that need another look, and settle them",
     "export": "pack an assignment for otter, nbgrader or Gradescope",
 }
 

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 from fairmark.assignment.settings import SETTINGS_FILE
 from fairmark.engine.remote import started_early
@@ -21,6 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     unconfined = "let student code reach your files and network"
     add("--no-sandbox", dest="sandbox", action="store_false", help=unconfined)
     add("--remove", action="append", default=[], metavar="STUDENT", help="take one off the list")
+    moved = "move the marks by hand of a question that has a new name"
+    add("--renamed", metavar="OLD=NEW", help=moved, **_pairs("mean=average"))
     add = parser.add_argument_group("remembered for later runs").add_argument
     add("--roster", type=Path, metavar="FILE", help="a class list, or the LMS's gradebook export")
     add("--attempts", choices=RULES, help="which of a student's attempts counts (default: latest)")
@@ -29,21 +32,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--grace", metavar="DURATION", help="how long after the deadline is not late: 15m, 2h")
     add("--penalty", metavar="AMOUNT", help="for each day begun: points, or 10%% of the possible")
     add("--cap", metavar="AMOUNT", help="the most that lateness costs: points, or 50%%")
-    add(
-        "--extension",
-        type=_extension,
-        action="append",
-        default=[],
-        metavar="STUDENT=UNTIL",
-        help="a student's own deadline: a time, a duration such as 2d, or none",
-    )
+    own = "a student's own deadline: a time, a duration such as 2d, or none"
+    add("--extension", dest="extensions", metavar="STUDENT=UNTIL", help=own, **_pairs("ada=2d"))
+    add("--times", metavar="FILE", help="a table of student and time of hand-in, or none")
 
 
-def _extension(text: str) -> tuple[str, str]:
-    student, _, until = text.rpartition("=")
-    if not (student.strip() and until.strip()):
-        raise argparse.ArgumentTypeError(f'write it like "ada=2d", not {text!r}')
-    return student.strip(), until.strip()
+def _pairs(example: str) -> dict[str, Any]:
+    """The settings of an option that takes NAME=VALUE, and may be repeated."""
+
+    def pair(text: str) -> tuple[str, str]:
+        name, _, value = text.rpartition("=")
+        if not (name.strip() and value.strip()):
+            raise argparse.ArgumentTypeError(f'write it like "{example}", not {text!r}')
+        return name.strip(), value.strip()
+
+    return {"type": pair, "action": "append", "default": []}
 
 
 @contextmanager
@@ -69,11 +72,12 @@ def _tidy_on_signals() -> Iterator[None]:
 def run(arguments: argparse.Namespace) -> int:
     options = vars(arguments).copy()
     del options["command"]
+    options |= {name: dict(options[name]) for name in ("extensions", "renamed")}
     is_ours = (arguments.source / SETTINGS_FILE).is_file() and not arguments.scheduler
     with started_early() if is_ours else nullcontext():
         from fairmark.grading.grade_class import grade
         from fairmark.report import echo
 
-        graded = grade(extensions=dict(options.pop("extension")), progress=True, **options)
+        graded = grade(progress=True, **options)
     echo(graded.summary)
     return 0 if graded.ok else 1

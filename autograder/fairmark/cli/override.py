@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("question", metavar="QUESTION", help=f"a question's name, or {PENALTY}")
     add("points", type=_points, metavar="POINTS", help="such as 2.5; none withdraws an override")
     add("--why", required=True, help="the reason, which only staff see")
+    add("--reply", default="", help="a few words for the student, in their feedback")
     add("--who", help="default: your login name")
 
 
@@ -35,7 +36,8 @@ def run(arguments: argparse.Namespace) -> int:
         student = identify(arguments.student, book.handins().values())
         before = book.marks_of(student)
         who = arguments.who or getpass.getuser()
-        book.override(student, arguments.question, arguments.points, who=who, why=arguments.why)
+        words = {"who": who, "why": arguments.why, "reply": arguments.reply}
+        book.override(student, arguments.question, arguments.points, **words)
         write_reports(book)
         totals = (score(m.total, m.possible) for m in (before, book.marks_of(student)))
     echo(f"{one_line(student)}: {' → '.join(totals)}")

@@ -10,24 +10,18 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Protocol
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from fairmark.assignment import Assignment, load_assignment
+from fairmark.assignment.model import MISTAKES_FILE
 from fairmark.assignment.settings import SETTINGS_FILE, read_settings
 from fairmark.assignment.written import load_written
 from fairmark.gradebook import FILE, Scheme, digest
 from fairmark.intake import Wanted
 from fairmark.records import Confinement, Program, Result, Test
 
-# Beside the tests, whose changes are known test by test, these can't change a result.
-_IDLE = {
-    "assignment.toml",
-    "README.md",
-    "experiment.py",
-    "written",
-    "alternatives",
-    "equivalent.toml",
-}
+# Edits to these change no result, unless the tests read them, which `Grader.inputs` then says.
+_PROSE = (SETTINGS_FILE, "README.md", "written")
 
 
 class Grader(Protocol):
@@ -44,11 +38,16 @@ class Grader(Protocol):
 
 class Source(Struct, frozen=True):
     path: Path
-    scheme: Scheme  # Without the tests, confinement and environment, which the grader supplies.
+    scheme: Scheme  # Without what the grader supplies, such as the tests.
     wanted: Wanted
     start: Callable[..., AbstractContextManager[Grader]]  # Takes protect, sandbox and workers.
-    stamp: str  # While it is the same, so is all that a grader would report.
     parts: Callable[[], list[Path]]  # The whole paths that it is read from, its own first.
+
+    def read_by_tests(self, inputs: Iterable[str]) -> str:
+        """A digest of what these files and folders hold now. They are as in `Scheme.inputs`."""
+        folder = self.path.resolve()
+        named = {os.path.relpath(folder / name, folder): folder / name for name in inputs}
+        return _contents(named)
 
 
 def load_source(path: Path, apart: Sequence[Path] = ()) -> Source:
@@ -66,10 +65,8 @@ def load_source(path: Path, apart: Sequence[Path] = ()) -> Source:
         reference=assignment.source,
         provided=assignment.provided,
     )
-    tests = {file.relative_to(path).as_posix(): file for file in assignment.test_files}
-    stamp = digest((scheme, _contents(tests), _installed()))
     start = partial(_engine, assignment)
-    return Source(path, scheme, Wanted.of(assignment), start, stamp, partial(_parts, path))
+    return Source(path, scheme, Wanted.of(assignment), start, partial(_parts, path))
 
 
 def _imported(path: Path) -> Source | None:
@@ -83,9 +80,9 @@ def _imported(path: Path) -> Source | None:
     from fairmark.formats.imported.grader import Grader
 
     course = load(path)
-    stamp = digest((course.scheme, _installed()))
+    scheme = structs.replace(course.scheme, basis=course.scheme.basis | _installed())
     parts = partial(_imported_parts, path)
-    return Source(path, course.scheme, course.wanted, partial(Grader, course), stamp, parts)
+    return Source(path, scheme, course.wanted, partial(Grader, course), parts)
 
 
 def _parts(path: Path) -> list[Path]:
@@ -111,28 +108,40 @@ def _engine(assignment: Assignment, **options: Any) -> AbstractContextManager[Gr
     return Engine(assignment, **options)
 
 
-def _installed() -> list[str]:
+def _installed() -> dict[str, str]:
     """Every package and its version, from the names of folders: reading them all is slow."""
     found = (info.name for entry in sys.path for info in Path(entry).glob("*.*-info"))
-    return [sys.version, *sorted(set(found))]
+    return {"the installed packages": digest([sys.version, *sorted(set(found))])}
 
 
 def _basis(assignment: Assignment, apart: Sequence[Path]) -> dict[str, str]:
+    """Every file is watched. The parts only serve to tell staff which of them changed."""
     folder = assignment.folder.resolve()
-    known = (*assignment.test_files, *assignment.data.values(), assignment.reference_file, *apart)
-    skipped = {*(path.resolve() for path in known), *(folder / name for name in _IDLE)} - {folder}
-    skipped |= {folder / f"{name}.py" for name in assignment.siblings}
-    others = {file.relative_to(folder).as_posix(): file for file in source_files(folder, skipped)}
-    mistakes = {name: others.pop(name) for name in ["mistakes.py"] if name in others}
+    skipped = {path.resolve() for path in (*assignment.data.values(), *apart)} - {folder}
+    skipped |= {folder / name for name in _PROSE}
+    found = {file.relative_to(folder).as_posix(): file for file in source_files(folder, skipped)}
+
+    def taken(*paths: Path) -> dict[str, Path]:
+        names = {path.relative_to(assignment.folder).as_posix(): path for path in paths}
+        return {name: found.pop(name, path) for name, path in names.items()}
+
+    modules = (assignment.folder / f"{name}.py" for name in assignment.siblings)
+    edited = (assignment.folder / name for name in assignment.files)
     return {
-        "the reference": digest((assignment.source, assignment.siblings, assignment.provided)),
+        "the reference": _contents(taken(assignment.reference_file, *edited, *modules)),
+        "the tests": _contents(taken(*assignment.test_files)),
+        "the known mistakes": _contents(taken(assignment.folder / MISTAKES_FILE)),
+        "a file beside the tests": _contents(found),
         "the data": _contents(assignment.data),
+        "the given code": digest((assignment.provided, _contents(assignment.given))),
         "the limits": digest(assignment.limits),
         "the allowed packages": digest(assignment.packages),
-        "the known mistakes": _contents(mistakes),
-        "a file beside the tests": _contents(others),
         "fairmark": version("fairmark"),
-    }
+    } | _installed()
+
+
+def _is_litter(path: Path) -> bool:
+    return path.name.startswith((".", "__pycache__", "#")) or path.name.endswith("~")
 
 
 def source_files(path: Path, skipped: set[Path]) -> Iterator[Path]:
@@ -143,15 +152,20 @@ def source_files(path: Path, skipped: set[Path]) -> Iterator[Path]:
         yield path
     elif path.is_dir():
         for entry in sorted(path.iterdir()):
-            litter = entry.name.startswith((".", "__pycache__", "#")) or entry.name.endswith("~")
-            if not (litter or any((entry / name).exists() for name in (FILE, "pyvenv.cfg"))):
+            if not (_is_litter(entry) or any((entry / n).exists() for n in (FILE, "pyvenv.cfg"))):
                 # A link may lead back to here, or to a folder around it.
                 yield from source_files(entry, skipped | {real, *real.parents})
 
 
 def _contents(files: dict[str, Path]) -> str:
-    digests = []
-    for name, path in sorted(files.items()):
-        with path.open("rb") as file:
-            digests.append((os.fsencode(name), hashlib.file_digest(file, "sha256").digest()))
-    return digest(digests)
+    return digest([(os.fsencode(name), _content(path)) for name, path in sorted(files.items())])
+
+
+def _content(path: Path) -> object:
+    """Of a folder, the names in it: a test may take its cases from whatever files are there."""
+    if path.is_dir():
+        return sorted(os.fsencode(one.name) for one in path.iterdir() if not _is_litter(one))
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

@@ -6,27 +6,41 @@ with open_gradebook(folder) as book:
     book.override("ada", "variance", Fraction(3), who="tutor", why="Rounding only.")
 """
 
-from fairmark.gradebook.book import Gradebook, open_gradebook
-from fairmark.gradebook.changes import Move
+from fairmark.gradebook.book import Gradebook, Stale, open_gradebook
 from fairmark.gradebook.database import FILE, lock
-from fairmark.gradebook.marks import PENALTY, Mark, Marks, Status, number, read_points
+from fairmark.gradebook.marks import (
+    PENALTY,
+    Flag,
+    FlagKind,
+    Mark,
+    Marks,
+    Status,
+    number,
+    read_points,
+)
+from fairmark.gradebook.moves import Move
 from fairmark.gradebook.policy import Policy
-from fairmark.gradebook.records import Handin, Item, Override, Scheme, digest
+from fairmark.gradebook.records import Decision, Handin, Item, Marking, Override, Scheme, digest
 from fairmark.records import InputFile
 
 __all__ = [
     "FILE",
     "PENALTY",
+    "Decision",
+    "Flag",
+    "FlagKind",
     "Gradebook",
     "Handin",
     "InputFile",
     "Item",
     "Mark",
+    "Marking",
     "Marks",
     "Move",
     "Override",
     "Policy",
     "Scheme",
+    "Stale",
     "Status",
     "digest",
     "lock",

@@ -1,6 +1,7 @@
 """The SQLite file: its tables, its format version, and what its failures mean."""
 
 import json
+import re
 import sqlite3
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
@@ -9,7 +10,7 @@ from pathlib import Path
 from fairmark.errors import FairmarkError
 
 FILE = "gradebook.sqlite"
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"fair")
 PATIENCE = 60  # Seconds to wait for another writer.
 
@@ -21,21 +22,24 @@ CREATE TABLE handins (id INTEGER PRIMARY KEY, at TEXT, student TEXT, handin TEXT
 CREATE TABLE students (student TEXT PRIMARY KEY, folder TEXT, folded TEXT UNIQUE,
                        handin INTEGER REFERENCES handins);
 CREATE TABLE runs (id INTEGER PRIMARY KEY, at TEXT, program TEXT,
-                   scheme INTEGER REFERENCES schemes, error TEXT, problems TEXT);
+                   scheme INTEGER REFERENCES schemes, error TEXT, problems TEXT, refused TEXT);
 CREATE TABLE answers (run INTEGER REFERENCES runs, program TEXT, question TEXT,
                       scheme INTEGER REFERENCES schemes, passed TEXT, answer TEXT);
 CREATE TABLE overrides (id INTEGER PRIMARY KEY, student TEXT, override TEXT);
 CREATE TABLE items (id INTEGER PRIMARY KEY, at TEXT, item TEXT);
 CREATE TABLE markings (id INTEGER PRIMARY KEY, student TEXT, question TEXT, marking TEXT);
+CREATE TABLE decisions (id INTEGER PRIMARY KEY, student TEXT, decision TEXT);
 CREATE TABLE files (origin TEXT, student TEXT, fate TEXT, reason TEXT);
+CREATE INDEX settings_by_name ON settings (name);
 CREATE INDEX handins_by_student ON handins (student);
 CREATE INDEX runs_by_program ON runs (program);
 CREATE INDEX answers_by_program ON answers (program, question, run, scheme, passed);
 CREATE INDEX overrides_by_student ON overrides (student);
 CREATE INDEX markings_by_student ON markings (student, question);
+CREATE INDEX decisions_by_student ON decisions (student);
 CREATE INDEX files_by_student ON files (student)
 """
-_BY_HAND = ("overrides", "items", "markings")
+_BY_HAND = ("overrides", "items", "markings", "decisions")
 _APPEND_ONLY = ("schemes", "settings", "contents", "handins", "runs", "answers", *_BY_HAND)
 
 
@@ -58,7 +62,7 @@ def connect(path: Path, create: bool) -> Iterator[sqlite3.Connection]:
             _create(db)
         if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
             raise FairmarkError(f"{path}: this database is not a fairmark gradebook.")
-        if (found := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+        if (found := format_of(db)) > FORMAT:
             raise FairmarkError(
                 f"{path}: it has format {found}, and this fairmark reads up to {FORMAT}. "
                 "Upgrade fairmark."
@@ -72,17 +76,26 @@ def _create(db: sqlite3.Connection) -> None:
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("BEGIN IMMEDIATE")
     if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-        for statement in _TABLES.split(";"):
-            db.execute(statement)
-        for table in _APPEND_ONLY:
-            for change in ("UPDATE", "DELETE"):
-                db.execute(
-                    f"CREATE TRIGGER {table}_no_{change} BEFORE {change} ON {table} "
-                    f"BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END"
-                )
-        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-        db.execute(f"PRAGMA user_version = {FORMAT}")
+        complete(db)
     db.execute("COMMIT")
+
+
+def complete(db: sqlite3.Connection) -> None:
+    """Add the tables, indexes and triggers that the file lacks, and give it today's format."""
+    for statement in _TABLES.split(";"):
+        db.execute(re.sub(r"CREATE \w+", r"\g<0> IF NOT EXISTS", statement))
+    for table in _APPEND_ONLY:
+        for change in ("UPDATE", "DELETE"):
+            db.execute(
+                f"CREATE TRIGGER IF NOT EXISTS {table}_no_{change} BEFORE {change} ON {table} "
+                f"BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END"
+            )
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    db.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def format_of(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import hashlib
 from datetime import UTC, datetime
+from enum import StrEnum
 from fractions import Fraction
 from functools import cache
 from typing import Any, TypeVar
@@ -35,6 +36,9 @@ class Scheme(Struct, frozen=True):
     out_of: Fraction | None = None  # The total is scaled to this.
     threshold: Fraction | None = None  # From this share on the total is full, and below it 0.
     blank_is_zero: bool = False  # A manual question without an answer awaits no marking.
+    notices: tuple[str, ...] = ()  # For staff, from the grader: a test that is left out, say.
+    inputs: tuple[str, ...] = ()  # What the tests read: in the assignment's folder, or whole paths.
+    handout: str = ""  # All the code that students were given.
 
     @property
     def possible(self) -> Fraction:
@@ -42,7 +46,9 @@ class Scheme(Struct, frozen=True):
 
     @property
     def _points(self) -> Fraction:
-        return sum((question.points for question in self.questions), Fraction())
+        return sum(
+            (question.points for question in self.questions if not question.extra), Fraction()
+        )
 
     def total(self, earned: Fraction) -> Fraction:
         """What the sum of the questions' marks comes to."""
@@ -74,15 +80,49 @@ class Handin(Envelope, Struct, frozen=True, omit_defaults=True):
     notes: tuple[str, ...] = ()
     exhibits: dict[str, tuple[str, ...]] = {}  # Keys for `Gradebook.exhibit`, by question or "".
     apart: bool = False  # Staff added it by its own path, apart from most of the class.
+    documents: dict[str, str] = {}  # A digest of each PDF, picture and the like, by its origin.
 
-    def work(self, question: Question) -> str:
-        """A key that changes when their work on this question does."""
-        code = self.program if question.functions or not question.manual else ""
+    def grounds(self, question: Question | None) -> "Grounds":
+        """Their work on this question, or all of it."""
+        documents = tuple(sorted(self.documents.values()))
+        if question is None:
+            text = digest(sorted(self.written.values())) if self.written else ""
+            return Grounds(self.program, text, (), documents)
+        code = self.program if graded_by(question) or not question.manual else ""
         name = question.name
-        return "".join((code, self.written.get(name, ""), *self.exhibits.get(name, ())))
+        return Grounds(code, self.written.get(name, ""), self.exhibits.get(name, ()), documents)
+
+    def work(self, question: Question | None = None) -> str:
+        """A key that changes when their work on this question, or any of it, does."""
+        return digest(self.grounds(question))
 
 
-class Override(Struct, frozen=True):
+class Grounds(Struct, frozen=True, omit_defaults=True):
+    """What a mark by hand is given for. It is flagged once any of this changes."""
+
+    code: str = ""
+    text: str = ""
+    figures: tuple[str, ...] = ()  # Those of the written answer itself.
+    documents: tuple[str, ...] | None = ()  # None if it was given under format 1.
+    graded: tuple[str, ...] = ()  # What the question grades.
+    automatic: Fraction | None = None  # The tests' mark, or the policy's late penalty.
+    points: Fraction = Fraction()
+    days_late: int | None = 0  # None if it is late, but not known by how much.
+    # The rest bear only on a late penalty.
+    due: datetime | None = None
+    time: datetime | None = None
+    rule: tuple[str, ...] = ()  # The grace, the penalty and the cap.
+
+
+class Repeat(StrEnum):
+    """Why an override or a marking was recorded again."""
+
+    KEPT = "kept"
+    RESTORED = "restored"
+    RENAMED = "moved with its question"
+
+
+class Override(Struct, frozen=True, omit_defaults=True):
     """A mark that a person gave."""
 
     student: str
@@ -91,7 +131,23 @@ class Override(Struct, frozen=True):
     who: str
     why: str  # For staff only.
     at: datetime
-    work: str  # `Handin.work` when it was given.
+    grounds: Grounds = Grounds()
+    reply: str = ""  # Markdown, for the student.
+    repeat: Repeat | None = None
+
+
+class Decision(Struct, frozen=True):
+    """What staff made of a pass that the audit did not confirm."""
+
+    student: str
+    question: str
+    test: str
+    accepted: bool  # The test then counts as passed.
+    who: str
+    why: str
+    at: datetime
+    program: str  # It holds for this code
+    digest: str  # and this version of the test.
 
 
 class Item(Struct, frozen=True, omit_defaults=True):
@@ -106,23 +162,34 @@ class Item(Struct, frozen=True, omit_defaults=True):
     who: str = ""
 
 
-class Marking(Struct, frozen=True):
+class Marking(Struct, frozen=True, omit_defaults=True):
     """What a marker made of one student's answer to one question."""
 
     student: str
     question: str
     items: tuple[int, ...]
     comment: str  # For the student.
-    scored: bool  # It gives a manual question its mark, even if no item has points.
+    scored: bool  # It gives a manual question its mark. If not, it is only remarks.
     who: str
     at: datetime
-    work: str  # `Handin.work` when it was made.
-    automatic: Fraction | None  # What the tests gave then.
+    grounds: Grounds = Grounds()
+    given_at: dict[int, Fraction] = {}  # By item: the share that the tests gave when it was given.
+    full: bool = False  # The question's points, less any deductions, whatever else is given.
+    repeat: Repeat | None = None
 
     @property
     def empty(self) -> bool:
         """Whether it only withdraws the marking before it."""
-        return not (self.items or self.comment or self.scored)
+        return not (self.items or self.comment or self.scored or self.full)
+
+
+def graded_by(question: Question) -> tuple[str, ...]:
+    """The parts of a student's code that a question is about."""
+    return (*question.names, question.file) if question.file else question.names
+
+
+def base_name(origin: str) -> str:
+    return origin.replace("\\", "/").rpartition("/")[2]
 
 
 def now() -> datetime:

@@ -7,8 +7,8 @@ from msgspec import structs
 
 from fairmark.errors import FairmarkError, nearest
 from fairmark.gradebook.database import among
-from fairmark.gradebook.marks import Marks, number
-from fairmark.gradebook.records import Item, Marking, Scheme, encode, now
+from fairmark.gradebook.marks import Mark, Marks, number
+from fairmark.gradebook.records import Item, Marking, Repeat, Scheme, encode, now
 from fairmark.gradebook.store import Store
 
 LONGEST = 10_000  # Characters of an item or a comment.
@@ -27,6 +27,11 @@ class Rubrics:
     def of(self, question: str) -> list[Item]:
         return [i for i in self.items().values() if i.question == question and not i.removed]
 
+    def last_editor(self, question: str | None) -> str:
+        """Who changed this rubric last. Empty if that was `grade`, from the rubric's file."""
+        newest = self._book.decoded(Item, "SELECT item FROM items ORDER BY id DESC")
+        return next((item.who for item in newest if item.question == question), "")
+
     def add(self, question: str, text: str, points: Fraction, *, who: str) -> Item:
         with self._book.transaction(write=True):
             item = Item(max(self.items(), default=0) + 1, question, text.strip(), points)
@@ -41,10 +46,10 @@ class Rubrics:
             )
         if not item.text.strip():
             raise FairmarkError("An item needs a text, which its students will read.")
-        _check_length(item.text)
-        return self._record(structs.replace(item, who=who))
+        check_length(item.text)
+        return self.record_item(structs.replace(item, who=who))
 
-    def _record(self, item: Item) -> Item:
+    def record_item(self, item: Item) -> Item:
         self._book.log("items", encode(item))
         return item
 
@@ -66,12 +71,12 @@ class Rubrics:
                             text = old.text if source.text == old.source.text else source.text
                             same = source.points == old.source.points
                             points = old.points if same else source.points
-                            self._record(Item(old.key, question, text, points, source))
+                            self.record_item(Item(old.key, question, text, points, source))
             for old in known.values():
-                self._record(structs.replace(old, source=None, removed=True))
+                self.record_item(structs.replace(old, source=None, removed=True))
             for source in new:
                 last += 1
-                self._record(Item(last, question, source.text, source.points, source))
+                self.record_item(Item(last, question, source.text, source.points, source))
 
     def latest(self, students: Collection[str] | None = None) -> list[Marking]:
         where, values = among("student", students)
@@ -96,18 +101,46 @@ class Rubrics:
         who: str,
         comment: str = "",
         scored: bool = True,
+        full: bool = False,
     ) -> None:
-        """Give these students these items, by key, in place of those that they had."""
-        _check_length(comment)
+        """Give these students these items, by key, in place of those that they had.
+
+        It is given for the work as `everyone` shows it, and is flagged if that is out of date.
+        """
+        check_length(comment)
         with self._book.transaction(write=True):
-            asked, keys, at = self._book.scheme.question(question), tuple(sorted(items)), now()
+            self._book.scheme.question(question)
+            keys, at = tuple(sorted({*items})), now()
             if not {*keys} <= {item.key for item in self.of(question)}:
                 raise FairmarkError(f"That item is not in the rubric of {question}. Reload.")
             for marks in everyone:
-                seen = marks.handin.work(asked), marks.questions[question].automatic
-                self.record(Marking(marks.student, question, keys, comment, scored, who, at, *seen))
+                mark = marks.questions[question]
+                made = marks.student, question, keys, comment, scored, who, at
+                self.record(Marking(*made, mark.grounds, _given_at(mark, keys), full))
+
+    def restore(self, everyone: Iterable[Marks], question: str, *, who: str) -> None:
+        """Give each of these students back the marking that they had before their latest."""
+        with self._book.transaction(write=True):
+            for marks in everyone:
+                made = [m for m in self.history(marks.student) if m.question == question]
+                if not made:
+                    raise FairmarkError(f"There is no marking of {question} to undo.")
+                before = made[-2] if len(made) > 1 else withdrawal(made[-1], who)
+                self.record(structs.replace(before, who=who, at=now(), repeat=Repeat.RESTORED))
 
 
-def _check_length(text: str) -> None:
+def withdrawal(marking: Marking, who: str) -> Marking:
+    return Marking(marking.student, marking.question, (), "", False, who, now())
+
+
+def _given_at(mark: Mark, keys: Iterable[int]) -> dict[int, Fraction]:
+    """An item that a student already has stays given for the tests' mark of that time."""
+    earlier = mark.marking.given_at if mark.marking else {}
+    if mark.automatic is None or not mark.grounds.points:
+        return {key: earlier[key] for key in keys if key in earlier}
+    return {key: earlier.get(key, mark.automatic / mark.grounds.points) for key in keys}
+
+
+def check_length(text: str) -> None:
     if len(text) > LONGEST:
         raise FairmarkError(f"That text is over the limit of {LONGEST:,} characters. Shorten it.")

@@ -2,29 +2,51 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
-from fairmark.gradebook.changes import carried_over, outdated
+from msgspec import Struct, structs
+
+from fairmark.gradebook.changes import outdated
 from fairmark.gradebook.database import among
-from fairmark.gradebook.marks import Standing
+from fairmark.gradebook.marks import Marks
 from fairmark.gradebook.records import decode, encode
 from fairmark.gradebook.store import Store
 from fairmark.records import Answer, Outcome, Problem, Result, Run, Test, Verdict, share
 
 
+class Score(Struct, frozen=True):
+    """What one program's answer to one question is worth."""
+
+    points: Callable[[frozenset[str]], Fraction]  # Given the unconfirmed tests that staff accept.
+    unconfirmed: tuple[Test, ...]
+
+
+class Standing(Struct):
+    """What the runs of one program have come to."""
+
+    scores: dict[str, Score] = {}
+    current: set[str] = set()  # The questions whose latest run still holds.
+    error: str = ""  # Of the latest run.
+
+
+def _credit(outcome: Outcome) -> str:
+    if outcome.verdict is Verdict.UNCONFIRMED:
+        return f"?{_accepted(outcome).earned}"
+    return str(outcome.earned)
+
+
+def _accepted(outcome: Outcome) -> Outcome:
+    return structs.replace(outcome, verdict=Verdict.PASSED, reason="")
+
+
 def _credits(run: Run, tests: Sequence[Test]) -> str:
-    """What each test earned, in short: "101", or with partial credit "1,3/4,0,"."""
-    earned = {outcome.test: outcome.earned for outcome in run.outcomes}
-    credits = [str(earned.get(test.id, 0)) for test in tests]
+    """What each test earned, in short: "101", or "1,3/4,?1," where "?" awaits acceptance."""
+    earned = {outcome.test: _credit(outcome) for outcome in run.outcomes}
+    credits = [earned.get(test.id, "0") for test in tests]
     return "".join(credits) if {*credits} <= {"0", "1"} else ",".join(credits) + ","
-
-
-def _as_run(credits: str, tests: Sequence[Test]) -> Run:
-    pairs = zip(tests, credits.split(",") if "," in credits else credits, strict=False)
-    return Run(tuple(Outcome(test.id, Verdict.PASSED, credit=Fraction(c)) for test, c in pairs))
 
 
 class Runs(Store):
@@ -32,35 +54,41 @@ class Runs(Store):
         super().__init__(folder, db)
         self._tests = cache(lambda scheme, question: self._scheme(scheme).tests_of(question))
         self._outdated = cache(lambda old, new: outdated(self._scheme(old), self._scheme(new)))
-        self._points = cache(self._score)
+        self._score = cache(self._read_score)
 
     def record_run(self, program: str, result: Result) -> None:
         """Add the engine's result for a program, under the current scheme."""
         with self.transaction(write=True):
-            version = self.version
-            run = self.log("runs", program, version, result.error, encode(result.problems))
+            noted = encode(result.problems), encode(result.refused)
+            run = self.log("runs", program, self.version, result.error, *noted)
             for question, answer in result.answers.items():
-                tests = self._tests(version, question)
-                passed = " ".join(_credits(each, tests) for each in answer.runs)
-                self.db.execute(
-                    "INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?)",
-                    (run, program, question, version, passed, encode(answer)),
-                )
+                self.record_answer(run, program, question, answer)
 
-    def _as_now(
-        self, question: str, answer: Answer, old: int, new: int
-    ) -> tuple[tuple[Test, ...], Answer]:
-        """The tests that an answer is marked by: today's, or if it is outdated those it met."""
-        met, current = self._tests(old, question), self._tests(new, question)
-        if old == new or question in self._outdated(old, new):
-            return met, answer
-        return current, carried_over(answer, met, current)
+    def record_answer(self, run: int | None, program: str, question: str, answer: Answer) -> None:
+        version = self.version
+        passed = " ".join(_credits(each, self._tests(version, question)) for each in answer.runs)
+        row = run, program, question, version, passed, encode(answer)
+        self.db.execute("INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?)", row)
 
-    def _score(self, question: str, passed: str, old: int, new: int) -> Fraction:
-        runs = tuple(_as_run(run, self._tests(old, question)) for run in passed.split(" "))
-        tests, answer = self._as_now(question, Answer(runs), old, new)
-        points = sum(q.points for q in self._scheme(new).questions if q.name == question)
-        return points * max(share(run, tests) for run in answer.runs)
+    def _read_score(self, question: str, passed: str, old: int, new: int) -> Score:
+        """An answer is marked by the tests that it met, out of the question's points today."""
+        tests, asked = self._tests(old, question), self._scheme(new).question(question)
+        runs = [
+            dict(zip(tests, run.split(",") if "," in run else run, strict=False))
+            for run in passed.split(" ")
+        ]
+
+        def as_run(credits: dict[Test, str], accepted: frozenset[str]) -> Run:
+            counted = ((t, c) for t, c in credits.items() if t.id in accepted or c[0] != "?")
+            passes = ((t.id, Fraction(c.lstrip("?"))) for t, c in counted)
+            return Run(tuple(Outcome(id, Verdict.PASSED, credit=credit) for id, credit in passes))
+
+        @cache
+        def points(accepted: frozenset[str]) -> Fraction:
+            best = max(share(as_run(run, accepted), tests) for run in runs)
+            return asked.points * (best >= 1 if asked.all_or_nothing else best)
+
+        return Score(points, tuple(t for t in tests if any(run[t][0] == "?" for run in runs)))
 
     def result(self, program: str, question: str | None = None) -> tuple[list[Test], Result]:
         """A program's latest answers, or just one of them, and the tests that they answer."""
@@ -73,11 +101,34 @@ class Runs(Store):
         )
         for name, old, text in rows.fetchall():
             if self._tests(version, name):
-                met, answers[name] = self._as_now(name, decode(text, Answer), old, version)
-                tests.extend(met)
-        query = "SELECT problems FROM runs WHERE program = ? AND error = '' ORDER BY id DESC"
-        problems = decode(self._one(query, program) or "[]", tuple[Problem, ...])
-        return tests, Result(answers, problems)
+                answers[name] = decode(text, Answer)
+                tests.extend(self._tests(old, name))
+        query = (
+            "SELECT problems, refused FROM runs WHERE program = ? AND error = '' ORDER BY id DESC"
+        )
+        problems, refused = self.db.execute(query, (program,)).fetchone() or ("[]", "[]")
+        denied = decode(refused, tuple[str, ...])
+        return tests, Result(answers, decode(problems, tuple[Problem, ...]), refused=denied)
+
+    def result_of(self, marks: Marks, question: str | None = None) -> tuple[list[Test], Result]:
+        """Like `result`, for one student: the unconfirmed passes that staff accept are passes."""
+        tests, result = self.result(marks.handin.program, question)
+        accepted = {d.test for m in marks.questions.values() for d in m.decisions if d.accepted}
+        if not accepted:
+            return tests, result
+
+        def decided(run: Run) -> Run:
+            outcomes = (
+                _accepted(o) if o.test in accepted and o.verdict is Verdict.UNCONFIRMED else o
+                for o in run.outcomes
+            )
+            return structs.replace(run, outcomes=tuple(outcomes))
+
+        answers = {
+            name: structs.replace(answer, runs=tuple(map(decided, answer.runs)))
+            for name, answer in result.answers.items()
+        }
+        return tests, structs.replace(result, answers=answers)
 
     def _standings(self, programs: Collection[str] | None) -> dict[str, Standing]:
         version = self.version
@@ -85,13 +136,14 @@ class Runs(Store):
         standings: dict[str, Standing] = defaultdict(Standing)
         # Beside max(), SQLite takes the other columns from the row that holds the maximum.
         for key, question, old, passed, _ in self.db.execute(
-            f"SELECT program, question, scheme, passed, max(run) FROM answers {where} "
+            f"SELECT program, question, scheme, passed, max(rowid) FROM answers {where} "
             "GROUP BY program, question",
             values,
         ):
-            standings[key].points[question] = self._points(question, passed, old, version)
-            if question not in self._outdated(old, version):
-                standings[key].current.add(question)
+            if self._tests(version, question):
+                standings[key].scores[question] = self._score(question, passed, old, version)
+                if not self._outdated(old, version):
+                    standings[key].current.add(question)
         query = f"SELECT program, error, max(id) FROM runs {where} GROUP BY program"
         for key, error, _ in self.db.execute(query, values):
             standings[key].error = error

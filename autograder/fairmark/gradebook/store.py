@@ -19,6 +19,7 @@ class Store:
         self.folder, self.db = folder, db
         # Schemes are append-only, so no other writer can outdate what is cached from them.
         self._scheme = cache(self._read_scheme)
+        self.fingerprint = cache(self._fingerprint)
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[None]:
@@ -62,6 +63,10 @@ class Store:
             raise FairmarkError(f"{self.folder}: nothing is graded here yet. Run `fairmark grade`.")
         return decode(self._one("SELECT scheme FROM schemes WHERE id = ?", version), Scheme)
 
+    def earlier_questions(self) -> set[str]:
+        """The names in every version of the assignment."""
+        return {q.name for n in range(self.version) for q in self._scheme(n + 1).questions}
+
     def _setting(self, name: str) -> Any:
         return self._one("SELECT value FROM settings WHERE name = ? ORDER BY id DESC", name)
 
@@ -81,8 +86,21 @@ class Store:
     def program(self, key: str) -> Program:
         return self.decoded(Program, _CONTENT, key)[0]
 
+    def _fingerprint(self, key: str) -> str:
+        """Equal for programs with the same code, whatever their names and however stored."""
+        return key and digest(_code(self.program(key)))
+
+    def same_code(self, first: str, second: str) -> bool:
+        return first == second or self.fingerprint(first) == self.fingerprint(second)
+
     def text(self, key: str) -> str:
         return self.decoded(str, _CONTENT, key)[0]
 
     def exhibit(self, key: str) -> Exhibit:
         return self.decoded(Exhibit, _CONTENT, key)[0]
+
+
+def _code(program: Program) -> object:
+    lines = [line for cell in program.cells for line in cell.source.split("\n") if line.strip()]
+    others = {path: _code(other) for path, other in sorted(program.others.items())}
+    return lines, program.siblings, program.files, others

@@ -91,12 +91,7 @@ def enrol(book: Gradebook, download: Download, policy: Policy, roster: Sequence[
 
 def _inherit(book: Gradebook, policy: Policy, old: str, heirs: Sequence[str]) -> Policy:
     """Pass on the marks by hand and the extension of an id that goes out of use."""
-    for override in book.overrides(old):
-        for heir in heirs:
-            book.record_override(structs.replace(override, student=heir))
-    for marking in book.rubrics.history(old):
-        for heir in heirs:
-            book.rubrics.record(structs.replace(marking, student=heir))
+    book.inherit(old, heirs)
     extensions = {  # They are in the order granted, so the later of two stands.
         student: until
         for holder, until in policy.extensions.items()

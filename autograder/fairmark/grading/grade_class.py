@@ -1,8 +1,7 @@
 """Grading a class: from intake, through the engine, into the gradebook, and out as reports."""
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from functools import cache, partial
 from pathlib import Path
@@ -17,13 +16,15 @@ from fairmark.gradebook import (
     Marks,
     Move,
     Policy,
-    Scheme,
-    digest,
     lock,
     open_gradebook,
 )
+from fairmark.gradebook.moves import moves
 from fairmark.gradebook.policy import check
+from fairmark.gradebook.renaming import follow_renames
 from fairmark.grading.enrolment import enrol, identify
+from fairmark.grading.steps import adopt, check_assignment, is_current, pending, run
+from fairmark.grading.times import read_times, record_times
 from fairmark.intake import Download, Person, open_download, read_roster
 from fairmark.records import Envelope
 from fairmark.report.files import GRADES, INDEX, write_reports
@@ -62,68 +63,85 @@ def grade(
     penalty: str | None = None,
     cap: str | None = None,
     extensions: Mapping[str, str] | None = None,
+    times: AnyPath | None = None,
     remove: Iterable[str] = (),
+    renamed: Mapping[str, str] | None = None,
+    slip: tuple[int, Mapping[str, int]] | None = None,
+    protect: Iterable[Path] = (),
     progress: bool = False,
 ) -> Graded:
     """Grade `submissions` against the assignment in `source`, and write the results to `out`.
 
     The options are those of `fairmark grade`, and take the same text. The gradebook remembers
-    those from `roster` to `extensions`, so one that is left as None keeps its earlier value.
+    those from `roster` to `times`, so one that is left as None keeps its earlier value.
+    A course gives `slip`: each student's slip days, and how many each has spent before this.
+    `protect` are more paths that student code may not read.
     Only what changed since the last call is run. Input that is refused raises FairmarkError.
     """
     folder = Path(out)
     listed = [submissions] if isinstance(submissions, str | os.PathLike) else submissions
     paths = [Path(path) for path in listed]
-    inputs = [*paths, *([Path(roster)] if roster else [])]
+    inputs = [*paths, *(Path(table) for table in (roster, times) if table)]
     if workers is not None and workers < 1:
         raise FairmarkError(f"--workers must be 1 or more, not {workers}.")
     if not isinstance(source, Source):
         source = load_source(Path(source), apart=[folder, *inputs])
     start = source.start if scheduler is None else _on_cluster(source, scheduler)
     people = read_roster(Path(roster)) if roster else None
+    timed = read_times(Path(times)) if times and times != "none" else None
     _prepare(folder, paths)
+    given = {"attempts": attempts, "due": due, "timezone": timezone}
+    given |= {"grace": grace, "penalty": penalty, "cap": cap}
+    hidden = [path.resolve() for path in (source.path, folder, *inputs, *protect)]
 
     with lock(folder, "grade"), open_gradebook(folder, create=True) as book:
-        _check_assignment(book, source.scheme)
+        check_assignment(book, source.scheme)
         if people is None:
             people = book.setting("roster", tuple[Person, ...]) or ()
-        given = {"attempts": attempts, "due": due, "timezone": timezone}
-        given |= {"grace": grace, "penalty": penalty, "cap": cap}
-        protect = [path.resolve() for path in (source.path, folder, *inputs)]
-        stamp = digest((source.stamp, sandbox))
         with ExitStack() as stack:
             download = stack.enter_context(open_download(paths, source.wanted, people))
             policy = _policy(book, download, given, extensions or {})
-            if len(download.attempts) == 1 and not scheduler:
-                workers = 1
+            if slip:
+                policy = structs.replace(policy, slip_days=slip[0], slip_spent=dict(slip[1]))
+            if times == "none":
+                policy = structs.replace(policy, times={})
+            current = is_current(book, source, sandbox)
+            jobs = 0 if current else len(download.attempts.keys() | _students(book))
 
             @cache  # Starting runs the reference, which is most of an unchanged class's time.
             def grader() -> Grader:
-                engine = start(protect=protect, sandbox=sandbox, workers=workers)
-                return stack.enter_context(engine)
+                count = 1 if jobs == 1 and not scheduler else workers
+                return stack.enter_context(start(protect=hidden, sandbox=sandbox, workers=count))
 
             # Starting may wait for a cluster, so it never happens while a transaction is open.
-            changed = stamp != book.setting("stamp", str)
-            scheme = _completed(source.scheme, grader()) if changed else book.scheme
+            started = None if current else grader()
             # One transaction, so that a refusal at any step leaves the gradebook as it was.
             with book.transaction(write=True):
-                book.record_scheme(scheme)
-                book.record_setting("stamp", stamp)
+                if started:
+                    notices = adopt(book, source, started, sandbox, renamed or {})
+                else:
+                    notices = follow_renames(book, book.scheme, renamed) if renamed else []
                 book.record_setting("roster", people)
                 enrol(book, download, policy, people)
                 for name in remove:
                     book.remove(identify(name, book.handins().values()))
-                pending = _pending(book)
-            if pending and not changed:  # This grader may confine otherwise than the last.
-                book.record_scheme(_completed(source.scheme, grader()))
-                pending = _pending(book)
-            steps = _run(book, grader(), pending) if pending else ()
-            ran = sum(with_progress(steps, len(pending)) if progress else steps)
+                notices += record_times(book, timed) if timed else []
+                programs = pending(book)  # It also refuses a time whose zone is unknown.
+            if programs and current:  # This grader may confine otherwise than the last.
+                jobs, version = len(programs), book.version
+                adopt(book, source, grader(), sandbox)
+                programs = programs if book.version == version else pending(book)
+            steps = run(book, grader(), programs) if programs else ()
+            ran = sum(with_progress(steps, len(programs)) if progress else steps)
 
         view = write_reports(book)
-        moves = tuple(book.settle(view.marks))
+        moved = tuple(moves(book))
     marks = {each.student: each for each in view.marks}
-    return Graded(marks, ran, moves, summary_text(view, folder, ran, moves))
+    return Graded(marks, ran, moved, summary_text(view, folder, ran, moved, notices))
+
+
+def _students(book: Gradebook) -> set[str]:
+    return {student for student, handin in book.handins().items() if handin.program}
 
 
 def _on_cluster(source: Source, address: str) -> Callable[..., AbstractContextManager[Grader]]:
@@ -153,20 +171,6 @@ def _prepare(folder: Path, paths: Sequence[Path]) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
-def _check_assignment(book: Gradebook, new: Scheme) -> None:
-    """Allow an assignment to be renamed, retitled or given new questions, but one at a time."""
-    if not book.version:
-        return
-    old = book.scheme
-    shared = {q.name for q in old.questions} & {q.name for q in new.questions}
-    likeness = (old.name == new.name) + (old.title == new.title) + bool(shared)
-    if old.module != new.module or likeness < 2:
-        raise FairmarkError(
-            f'{book.folder}: it holds the results of another assignment, "{old.title}" '
-            f'({old.name}/{old.module}). Give --out a new folder for "{new.title}".'
-        )
-
-
 def _policy(
     book: Gradebook,
     download: Download,
@@ -175,7 +179,7 @@ def _policy(
 ) -> Policy:
     policy = book.policy
     if given["due"] == "none":
-        policy = Policy(timezone=policy.timezone, attempts=policy.attempts)
+        policy = Policy(timezone=policy.timezone, attempts=policy.attempts, times=policy.times)
         given = {**given, "due": None}
     granted = dict(policy.extensions)
     if extensions:
@@ -190,33 +194,3 @@ def _policy(
     )
     check(policy)
     return policy
-
-
-def _completed(scheme: Scheme, grader: Grader) -> Scheme:
-    # A mark from a run without a sandbox may be forged, so a run with one doesn't trust it.
-    environment = sorted(grader.environment.items()), bool(grader.confinement.mechanisms)
-    return structs.replace(
-        scheme,
-        tests=grader.tests,
-        confinement=grader.confinement,
-        environment=grader.environment,
-        basis=scheme.basis | {"the environment": digest(environment)},
-    )
-
-
-def _pending(book: Gradebook) -> dict[str, tuple[str, ...]]:
-    """The questions that each program awaits. It also refuses a time whose zone is unknown."""
-    return {marks.handin.program: marks.pending for marks in book.marks() if marks.pending}
-
-
-def _run(book: Gradebook, grader: Grader, pending: dict[str, tuple[str, ...]]) -> Iterator[int]:
-    """Run each program on the questions that it awaits, and yield 1 as each result is stored."""
-    batches = defaultdict(list)
-    for program, questions in pending.items():
-        batches[questions].append(program)
-    for questions, programs in batches.items():
-        jobs = ((key, book.program(key)) for key in programs)
-        for key, result in grader.grade(jobs, questions=questions):
-            answers = {name: result.answers[name] for name in questions if name in result.answers}
-            book.record_run(key, structs.replace(result, answers=answers))
-            yield 1

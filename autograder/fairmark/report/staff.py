@@ -77,7 +77,7 @@ def behaviour(failed: Iterable[Outcome]) -> tuple[str, ...]:
 
 
 def attention(marks: Marks) -> Iterator[Finding]:
-    recheck = any(mark.recheck for mark in marks.questions.values())
+    recheck = marks.flags
     conditions = {
         "not graded, through our failure": marks.status is Status.ERROR,
         "with marks from before the last change": marks.stale and marks.total is not None,

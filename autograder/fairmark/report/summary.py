@@ -23,8 +23,11 @@ def with_progress(items: Iterable[Item], total: int) -> Iterable[Item]:
     return track(items, "Grading", total, console=Console(stderr=True), transient=True)
 
 
-def summary_text(view: StaffView, folder: Path, ran: int, moves: Sequence[Move]) -> str:
-    return "\n".join(map(one_line, _lines(view, folder, ran, moves)))
+def summary_text(
+    view: StaffView, folder: Path, ran: int, moves: Sequence[Move], notices: Sequence[str] = ()
+) -> str:
+    lines = *_lines(view, folder, ran, moves), *(f"! {notice}" for notice in notices)
+    return "\n".join(map(one_line, lines))
 
 
 def _count(count: int, noun: str) -> str:

@@ -32,7 +32,7 @@ class ClassCache:
         self.lock = threading.Lock()
         self.edition: tuple[int, ...] = ()
         self.items: dict[int, Item] = {}
-        self._since: tuple[int, int] | None = None
+        self._since: tuple[int, ...] | None = None
         self._open: dict[str, tuple[str, str, float]] = {}
 
     def refresh(self, book: Gradebook) -> None:

@@ -96,7 +96,7 @@ def export_grades(
 def _why_unfinished(marks: Marks) -> str:
     if marks.status in (Status.ERROR, Status.AWAITING):
         return marks.status
-    if any(mark.recheck for mark in marks.questions.values()):
+    if marks.flags:
         return "flagged for another look"
     return "outdated" if marks.stale else ""
 
