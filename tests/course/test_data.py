@@ -17,6 +17,20 @@ def script():
     return runpy.run_path(str(DATA / "build.py"))
 
 
+@pytest.fixture(scope="module")
+def rows():
+    with open(DATA / "passages/passages.csv", encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_passages_hold_only_what_was_spoken_from_1934_to_2016(rows):
+    lengths = Counter(int(row["speech"][:4]) for row in rows)
+    assert (min(lengths), max(lengths), len(lengths)) == (1934, 2016, 74)
+    assert 1946 not in lengths
+    assert max(lengths.values()) * 250 < 10_000  # The longest speech took an hour and a half.
+    assert not [row["speech"] for row in rows if "]" in row["text"]]
+
+
 def test_the_committed_data_is_what_the_script_builds(script):
     built = script["build"]()
     committed = [*DATA.glob("language_model/*"), *DATA.glob("passages/*")]
@@ -49,11 +63,9 @@ def test_every_token_but_the_end_marker_has_as_many_successors_as_occurrences():
 
 @pytest.mark.parametrize(
     ("label", "classes", "size", "by_passage", "by_speech"),
-    [("party", 2, 1586, 0.84, 0.74), ("president", 7, 1190, 0.82, 0.69)],
+    [("party", 2, 1474, 0.83, 0.76), ("president", 7, 1079, 0.84, 0.74)],
 )
-def test_naive_bayes_scores_as_documented(label, classes, size, by_passage, by_speech):
-    with open(DATA / "passages/passages.csv", encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
+def test_naive_bayes_scores_as_documented(rows, label, classes, size, by_passage, by_speech):
     kept = dict(Counter(row[label] for row in rows).most_common(classes))
     rows = [row for row in rows if row[label] in kept]
     assert len(rows) == size
