@@ -128,3 +128,11 @@ def contradictory_labels(m):
 @mistake("growing_radius", hint="A new dimension for each point won't do here: stay in the plane.")
 def leaves_the_plane(m):
     return np.sqrt(m) * np.eye(m), np.ones(m), np.ones(m)
+
+
+@mistake(
+    "growing_radius",
+    hint="numpy's integers wrap round at 2**63, so your later points are wrong. Use floats.",
+)
+def integers_overflow(m):
+    return np.column_stack([np.ones(m), (-2) ** np.arange(m)]), np.ones(m), np.array([1, 0])

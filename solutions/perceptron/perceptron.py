@@ -101,7 +101,8 @@ class VotedPerceptron:
 def radius(points: np.ndarray) -> float:
     """Return R, the greatest Euclidean distance of a point from the origin.
 
-    `points` has one point in each row, and at least one row.
+    `points` has one point in each row, and at least one row. Here and below, an array may hold
+    integers or floats.
     """
     return float(np.linalg.norm(points, axis=1).max())
 
@@ -137,7 +138,8 @@ def shrinking_margin(m: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     - a new `Perceptron` that is shown the examples once, in order, errs on every one;
     - the radius is at most 1, and the margin of `separator` is positive.
 
-    The tests forgive rounding error in the radius, and in a score that should be exactly 0.
+    The tests forgive rounding error in the radius. They count a score as 0 if it is at most a
+    billionth of the squared length of the point, and of that of the weights too.
     """
     return np.eye(m), np.ones(m), np.ones(m)
 
@@ -152,7 +154,7 @@ def growing_radius(m: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     - a new `Perceptron` that is shown the examples once, in order, errs on every one;
     - the margin of `separator` is at least 1.
 
-    The tests forgive rounding error in the margin, and in a score that should be exactly 0.
+    The tests forgive rounding error in the margin, and in a score as `shrinking_margin` says.
     """
     # Each point lies further out than all earlier ones together, on the other side from the last.
     points = np.array([[1.0, (-2.0) ** t] for t in range(m)])

@@ -183,7 +183,7 @@ def test_random_radii(reference):
 
 @pytest.mark.question("radius")
 def test_one_point():
-    """measures from the origin, even for a single point"""
+    """measures from the origin, even for a single point or an array of integers"""
     assert_close(perceptron.radius(np.array([[-5, 12]])), 13)
     assert_close(perceptron.radius(np.array([[-0.25]])), 0.25)
 
