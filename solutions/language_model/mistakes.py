@@ -48,6 +48,8 @@ def _best(curve):
 
 FROM_UNKNOWN = "The first word follows <s>. You are scoring it as if it followed <UNK>."
 LOG_OF_ZERO = "math.log(0) raises an error. Test for a probability of 0, and use -inf for it."
+UNIGRAM_LOG_OF_ZERO = "A word's unigram probability can be 0 too, and math.log(0) raises an error."
+NEVER_OCCURS = "Don't skip a word whose unigram probability is 0: it makes the log-likelihood -inf."
 UNDERFLOW = "A long product of probabilities underflows to 0. Add up their logarithms instead."
 MISSING_PAIR = "An unseen pair isn't in the dictionary. Look it up with a default of 0."
 MISSING_ROW = "A word may have no row in bigram_probabilities. Every pair after it is then unseen."
@@ -68,18 +70,6 @@ def counts_lines_from_zero(relative_bigram_path, relative_unigram_path, relative
         i, j, count = map(int, line.split())
         bigram_dict.setdefault(vocabulary[i], {})[vocabulary[j]] = count
     return bigram_dict, unigram_dict
-
-
-@mistake(
-    "load_data",
-    hint="A file wasn't found. Open the paths just as they are given: a folder of your own "
-    "computer, or a path with backslashes, doesn't exist on the grader's.",
-)
-def opens_a_path_on_their_computer(
-    relative_bigram_path, relative_unigram_path, relative_vocab_path
-):
-    paths = relative_bigram_path, relative_unigram_path, relative_vocab_path
-    return load_data(*("C:\\Users\\student\\homework\\" + Path(path).name for path in paths))
 
 
 @mistake("load_data", hint="Read the files that the arguments name, not always those in data/.")
@@ -148,6 +138,18 @@ def divides_by_the_row_length(bigram_dict):
 def skips_unseen_bigrams(sentence, unigram_probabilities, bigram_probabilities):
     steps = _steps(sentence, unigram_probabilities, bigram_probabilities)
     return _score([(u, b or 1) for u, b in steps])
+
+
+@mistake("compute_sentence_log_likelihood", hint=NEVER_OCCURS)
+def skips_words_that_never_occur(sentence, unigram_probabilities, bigram_probabilities):
+    steps = _steps(sentence, unigram_probabilities, bigram_probabilities)
+    return _score([(u or 1, b) for u, b in steps])
+
+
+@mistake("compute_sentence_log_likelihood", hint=UNIGRAM_LOG_OF_ZERO)
+def expects_every_word_to_occur(sentence, unigram_probabilities, bigram_probabilities):
+    steps = _steps(sentence, unigram_probabilities, bigram_probabilities)
+    return sum(math.log(u) for u, _ in steps), _score(steps)[1]
 
 
 @mistake("compute_sentence_log_likelihood", hint=FROM_UNKNOWN)
@@ -241,6 +243,14 @@ def mixes_the_logarithms(sentence, lambda_val, unigram_probabilities, bigram_pro
 def mixture_skips_unseen_bigrams(sentence, lambda_val, unigram_probabilities, bigram_probabilities):
     steps = _steps(sentence, unigram_probabilities, bigram_probabilities)
     return _mix([(u, b) for u, b in steps if b], lambda_val)
+
+
+@mistake("compute_mixed_likelihood", hint=NEVER_OCCURS)
+def mixture_skips_impossible_words(
+    sentence, lambda_val, unigram_probabilities, bigram_probabilities
+):
+    steps = _steps(sentence, unigram_probabilities, bigram_probabilities)
+    return _mix([(u, b) for u, b in steps if u], lambda_val)
 
 
 @mistake("compute_mixed_likelihood", hint=FROM_UNKNOWN)

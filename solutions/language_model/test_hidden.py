@@ -104,6 +104,13 @@ def dead_end():
     return unigrams, {"<s>": {"HALT": 0.6, "NOW": 0.4}, "<UNK>": {"NOW": 1.0}, "NOW": {"HALT": 1.0}}
 
 
+@pytest.fixture
+def never_occurs():
+    """A model in which DODO and <UNK> are in the vocabulary, but were counted 0 times."""
+    unigrams = {"<UNK>": 0.0, "<s>": 0.25, "</s>": 0.25, "DODO": 0.0, "BIRD": 0.5}
+    return unigrams, {"<s>": {"BIRD": 1.0}, "BIRD": {"BIRD": 0.5, "</s>": 0.5}}
+
+
 def write_files(folder, bigram_dict, unigram_dict, ending="\n", seed=None):
     """Write the three files and return their paths. A seed shuffles the bigram file's lines."""
     number = {word: line for line, word in enumerate(unigram_dict, start=1)}
@@ -126,9 +133,9 @@ def write_files(folder, bigram_dict, unigram_dict, ending="\n", seed=None):
 
 @pytest.mark.question("load_data")
 def test_load_unigram_counts(tmp_path):
-    """gives every word of another vocabulary its count"""
+    """gives every word its count, however odd the word and however large or small the count"""
     unigram_dict = {"<UNK>": 70, "<s>": 12, "</s>": 11, "NULL": 0, "IT'S": 3_000_000_019, "A": 5}
-    paths = write_files(tmp_path, {"<s>": {"<UNK>": 12}}, unigram_dict)
+    paths = write_files(tmp_path, {"<s>": {"<UNK>": 12}, "<UNK>": {"</s>": 11}}, unigram_dict)
     assert_close(lm.load_data(*paths)[1], unigram_dict)
 
 
@@ -137,15 +144,17 @@ def test_load_bigram_counts(tmp_path):
     """reads bigrams in any order, and gives rows only to words that have successors"""
     bigram_dict, unigram_dict = random_counts(1, size=30)
     del bigram_dict[list(unigram_dict)[7]]
+    unigram_dict["LAST"] = 0  # So that counting lines from 0 gives wrong words, and no IndexError.
     paths = write_files(tmp_path, bigram_dict, unigram_dict, seed=2)
     assert_close(lm.load_data(*paths)[0], bigram_dict)
 
 
 @pytest.mark.question("load_data")
 def test_load_without_a_last_line_break(tmp_path):
-    """reads files whose last line has no line break"""
-    counts = random_counts(3)
-    assert_close(lm.load_data(*write_files(tmp_path, *counts, ending="")), counts)
+    """reads files whose last line has no line break, and a bigram file of a single line"""
+    one_line = {"<s>": {"<UNK>": 2}}, {"<UNK>": 2, "<s>": 2, "</s>": 0, "A": 0}
+    for counts in (random_counts(3), one_line):
+        assert_close(lm.load_data(*write_files(tmp_path, *counts, ending="")), counts)
 
 
 @pytest.mark.question("load_data")
@@ -229,15 +238,18 @@ def test_sentence_of_seen_bigrams(reference):
 def test_sentence_with_unknown_words(reference):
     """reads unknown words as <UNK>, wherever they stand"""
     model = random_model(10)
+    check_sentence(reference, random_sentence(11, 9, model), model)
     check_sentence(reference, random_sentence(11, 9, model, unknown=(0, 3, 4, 8)), model)
 
 
 @pytest.mark.question("compute_sentence_log_likelihood")
-def test_sentence_with_an_unseen_bigram(reference):
-    """gives -inf for the bigram model alone, wherever the unseen bigram stands"""
+def test_sentence_with_an_unseen_bigram(reference, never_occurs):
+    """gives -inf in the right models for an unseen bigram, and for a word of probability 0"""
     model = random_model(12)
     for position in (0, 2, 5):
         check_sentence(reference, random_sentence(position, 6, model, unseen=[position]), model)
+    for sentence in ("BIRD DODO BIRD", "BIRD QUAGGA"):
+        assert_close(lm.compute_sentence_log_likelihood(sentence, *never_occurs), (-inf, -inf))
 
 
 @pytest.mark.question("compute_sentence_log_likelihood")
@@ -291,16 +303,19 @@ def test_mixture_with_any_weight(reference):
 
 
 @pytest.mark.question("compute_mixed_likelihood")
-def test_mixture_with_unseen_bigrams(reference):
-    """handles unseen bigrams, for large and small λ"""
+def test_mixture_with_unseen_bigrams(reference, never_occurs):
+    """handles unseen bigrams for large and small λ, and a word of probability 0"""
     model = random_model(17)
     sentence = random_sentence(18, 7, model, unseen=(0, 3, 6))
     check_mixture(reference, sentence, model, [0.65, 1e-12, 1.0, 0.0])
+    for sentence in ("BIRD DODO BIRD", "BIRD QUAGGA"):
+        assert_close(lm.compute_mixed_likelihood(sentence, 0.5, *never_occurs), -inf)
 
 
 @pytest.mark.question("compute_mixed_likelihood")
 def test_mixture_after_a_word_without_a_row(dead_end):
     """handles a word that has no row of bigrams"""
+    assert_close(lm.compute_mixed_likelihood("NOW HALT", 0.5, *dead_end), log(0.4 * 0.65))
     assert_close(lm.compute_mixed_likelihood("HALT NOW", 0.5, *dead_end), log(0.45 * 0.2))
 
 
@@ -347,9 +362,9 @@ def test_best_lambda_at_the_top(dead_end):
 
 @pytest.mark.question("words_starting_with")
 def test_words_with_a_longer_prefix():
-    """matches a prefix of several letters, at the start of a word only"""
-    unigrams = {"ART": 0.3, "ARTIST": 0.05, "ARTS": 0.02, "ARM": 0.13, "PART": 0.5}
-    expected = [("ART", 0.3), ("ARTIST", 0.05), ("ARTS", 0.02)]
+    """matches a longer prefix, at the start of a word only, whatever the word's probability"""
+    unigrams = {"ART": 0.35, "ARTIST": 0.0, "ARTS": 0.02, "ARM": 0.13, "PART": 0.5}
+    expected = [("ART", 0.35), ("ARTIST", 0.0), ("ARTS", 0.02)]
     assert_close(lm.words_starting_with("ART", unigrams), expected)
     assert_close(lm.words_starting_with("ARTS", unigrams), [("ARTS", 0.02)])
 
@@ -403,7 +418,8 @@ def test_successors_that_tie():
 
 @pytest.mark.question("most_likely_successors")
 def test_successors_of_a_word_without_a_row(dead_end):
-    """returns an empty list for a word that has no row"""
+    """returns an empty list for a word that has no row, and only then"""
+    assert_close(lm.most_likely_successors("NOW", dead_end[1]), [("HALT", 1.0)])
     assert_close(lm.most_likely_successors("HALT", dead_end[1]), [])
 
 

@@ -7,6 +7,8 @@ from probability import happens
 
 from fairmark import mistake
 
+INTEGER_ARRAY = "An array of integers drops fractions. Make yours with np.zeros, not np.zeros_like."
+
 
 @mistake(
     "event_probability",
@@ -186,6 +188,11 @@ def last_edge_lost(samples, edges):
     return counts / (len(samples) * np.diff(edges))
 
 
+@mistake("histogram_density", hint=INTEGER_ARRAY)
+def heights_stored_as_integers(samples, edges):
+    return probability.histogram_density(samples, edges).astype(edges.dtype)
+
+
 @mistake("gaussian_density", hint="`variance` is already σ². Don't square it again.")
 def variance_taken_as_deviation(x, mean, variance):
     return probability.gaussian_density(x, mean, variance**2)
@@ -207,6 +214,11 @@ def fit_returns_deviation(samples):
 )
 def bandwidth_taken_as_variance(points, samples, bandwidth):
     return probability.kernel_density(points, samples, math.sqrt(bandwidth))
+
+
+@mistake("kernel_density", hint=INTEGER_ARRAY)
+def densities_stored_as_integers(points, samples, bandwidth):
+    return probability.kernel_density(points, samples, bandwidth).astype(points.dtype)
 
 
 @mistake("kernel_density", hint="Each kernel has area 1, so take their mean, not their sum.")

@@ -71,7 +71,7 @@ def test_random_histograms(reference):
 
 @pytest.mark.question("histogram_density")
 def test_samples_on_edges():
-    """puts a sample that lies on an edge into the right bin"""
+    """puts a sample that lies on an edge into the right bin, in arrays of integers"""
     heights = probability.histogram_density(np.array([0, 2, 2, 4, 6]), np.array([0, 2, 4, 6]))
     assert_close(heights, [0.1, 0.2, 0.2])
 
@@ -112,7 +112,7 @@ def test_random_kernels(reference):
 
 @pytest.mark.question("kernel_density")
 def test_one_kernel():
-    """is a single Gaussian when there is one sample, also at whole-numbered points"""
+    """is a single Gaussian when there is one sample, also for an array of integer points"""
     expected = [statistics.NormalDist(1.5, 3).pdf(x) for x in (-2, 1, 8)]
     assert_close(probability.kernel_density(np.array([-2, 1, 8]), np.array([1.5]), 3), expected)
 

@@ -118,7 +118,8 @@ def test_certain_posteriors():
 
 @pytest.mark.question("bayes_posterior")
 def test_impossible_positive():
-    """raises ValueError if a positive result can't happen"""
+    """raises ValueError if a positive result can't happen, and only then"""
+    assert_close(probability.bayes_posterior(0.4, 0.5, 0), 1)
     for rates in [(0.4, 0, 0), (0, 0.7, 0), (1, 0, 0.3)]:
         with pytest.raises(ValueError):
             probability.bayes_posterior(*rates)
