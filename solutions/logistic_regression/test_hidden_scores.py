@@ -50,7 +50,7 @@ def test_softmax_random(reference):
 @pytest.mark.question("softmax")
 def test_softmax_extremes():
     """is accurate when the scores are very high, very low or far apart"""
-    for top in (998.0, -997.0):
+    for top in (5.0, 998.0, -997.0):
         assert_close(lr.softmax([top - 1, top]), [1 / (1 + e), e / (1 + e)])
     assert_close(lr.softmax([-1000.0, 1000.0, 960.0]), [0.0, 1.0, exp(-40)])
 
@@ -88,7 +88,7 @@ def test_sigmoid_random(reference):
 @pytest.mark.question("sigmoid")
 def test_sigmoid_extremes():
     """does not overflow far from 0"""
-    assert_close([lr.sigmoid(-1000.0), lr.sigmoid(1000.0)], [0.0, 1.0])
+    assert_close([lr.sigmoid(1000.0), lr.sigmoid(-1000.0)], [1.0, 0.0])
 
 
 @pytest.mark.question("log_odds")

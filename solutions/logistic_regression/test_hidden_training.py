@@ -58,7 +58,8 @@ def test_binary_loss_random(reference):
 def test_binary_loss_extremes():
     """is accurate when the model is very sure, rightly or wrongly"""
     features = np.array([[10.0], [9.0], [-8.0], [-10.0]])
-    assert_close(lr.binary_loss(np.array([100.0]), features, np.array([1, -1, 1, -1])), 1700.0)
+    for labels, expected in [([1, 1, -1, -1], 0.0), ([1, -1, 1, -1], 1700.0)]:
+        assert_close(lr.binary_loss(np.array([100.0]), features, np.array(labels)), expected)
 
 
 @pytest.mark.question("binary_gradient")
@@ -96,7 +97,7 @@ def test_train_binary_random(reference):
 
 @pytest.mark.question("train_binary")
 def test_train_binary_passages(reference, passages):
-    """learns from the word counts of real passages"""
+    """learns from the word counts of real passages, which are integers"""
     features, labels = passages[0], 2 * passages[1] - 1
     expected = reference.train_binary(features, labels, 0.002, 5)
     assert_close(lr.train_binary(features, labels, 0.002, 5), expected, abs=1e-12)
@@ -173,6 +174,6 @@ def test_train_multinomial_penalty(reference):
 
 @pytest.mark.question("train_multinomial")
 def test_train_multinomial_passages(reference, passages):
-    """learns from real passages, even when a label has no example"""
+    """learns from the integer counts of real passages, even when a label has no example"""
     expected = reference.train_multinomial(*passages, 3, 0.002, 4, 2.0)
     assert_close(lr.train_multinomial(*passages, 3, 0.002, 4, 2.0), expected, abs=1e-12)

@@ -60,7 +60,7 @@ def test_random_pairs(reference):
 
 @pytest.mark.question("conditional_mle")
 def test_only_observed_pairs():
-    """lists only the pairs that were observed"""
+    """lists only the pairs that were observed, even if x is a tuple or there are no pairs"""
     assert_close(ml.conditional_mle([((0, 1), "s"), ((), "t")]), {(0, 1): {"s": 1}, (): {"t": 1}})
     assert_close(ml.conditional_mle([]), {})
 

@@ -63,7 +63,8 @@ def test_random_unigram_likelihoods(reference, models):
 
 @pytest.mark.question("unigram_log_likelihood")
 def test_unknown_token(sparse):
-    """gives -inf to a text with an unknown token"""
+    """gives -inf to a text with an unknown token, and only then"""
+    assert_close(ml.unigram_log_likelihood("xzy", sparse[0]), math.log(0.6 * 0.2 * 0.2))
     assert_close(ml.unigram_log_likelihood("xwy", sparse[0]), -math.inf)
 
 

@@ -180,9 +180,10 @@ def test_posterior_without_evidence(tables):
 @pytest.mark.question("log_posterior")
 def test_posterior_long(reference, tables):
     """stays finite and accurate on a very long document"""
-    document = random.Random(8).choices(["w0", "w1", "w2", "w7"], k=4000)
-    expected = reference.log_posterior(document, *tables)
-    assert_close(nb.log_posterior(document, *tables), expected, abs=1e-6)
+    for length in (40, 4000):
+        document = random.Random(8).choices(["w0", "w1", "w2", "w7"], k=length)
+        expected = reference.log_posterior(document, *tables)
+        assert_close(nb.log_posterior(document, *tables), expected, abs=1e-6)
 
 
 @pytest.mark.question("extreme_words")

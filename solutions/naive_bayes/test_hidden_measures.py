@@ -56,8 +56,9 @@ def test_measures_random(reference):
 
 @pytest.mark.question("precision_recall_f1")
 def test_measures_zero_denominators():
-    """gives 0 wherever a denominator is 0"""
+    """gives 0 wherever a denominator is 0, and only there"""
     true, predicted = ["oak", "elm", "ash"], ["elm", "yew", "ash"]
+    assert_close(nb.precision_recall_f1(true, predicted, "ash"), (1.0, 1.0, 1.0))
     for label in ("oak", "yew", "elm", "fir"):
         assert_close(nb.precision_recall_f1(true, predicted, label), (0.0, 0.0, 0.0))
 

@@ -1,5 +1,6 @@
 """The committed handouts' notebooks run in a real kernel once filled in."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -15,17 +16,38 @@ ROOT = Path(__file__).parents[2]
 NAMES = [source.name for source in SOLUTIONS]
 
 
+# The model answers whose figures of three decimals or more all come from the experiment.
+QUOTING = {
+    "probability": ["best_code", "independence_in_speeches"],
+    "maximum_likelihood": ["reversing_some_edges"],
+    "naive_bayes": ["error_analysis", "speeches_in_folds"],
+    "logistic_regression": ["penalty_and_sparsity"],
+    "perceptron": ["reading_the_experiment"],
+}
+
+
+def quoted_figures(name):
+    """The figures that the docs and the model answers give for an experiment."""
+    page = (ROOT / "docs/course.md").read_text(encoding="utf-8")
+    texts = [page.split(f"### {name}\n")[1].split("\n#")[0]]
+    for question in QUOTING.get(name, ()):
+        texts.append((ROOT / f"solutions/{name}/written/{question}.md").read_text(encoding="utf-8"))
+    return set(re.findall(r"\d+\.\d{3,}", " ".join(texts)))
+
+
 def test_every_handout_has_a_source():
     assert sorted(path.name for path in ROOT.glob("assignments/*/")) == NAMES
 
 
 def test_build_agrees_that_a_handout_is_current():
-    built = fairmark.build(ROOT / "solutions/naive_bayes", ROOT / "assignments", check=True)
+    built = fairmark.build(ROOT / "solutions/perceptron", ROOT / "assignments", check=True)
     assert not built.stale + built.strays, "Run `make handouts`, and commit the result."
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_the_filled_notebook_passes_its_checks_and_ends_in_plots(name, tmp_path, monkeypatch):
+def test_the_filled_notebook_passes_its_checks_and_gives_the_quoted_figures(
+    name, tmp_path, monkeypatch
+):
     monkeypatch.delenv("MPLBACKEND", raising=False)
     folder = shutil.copytree(ROOT / "assignments" / name, tmp_path / name)
     notebook = make_notebook(load_assignment(ROOT / "solutions" / name), filled=True)
@@ -39,3 +61,7 @@ def test_the_filled_notebook_passes_its_checks_and_ends_in_plots(name, tmp_path,
         assert "✓" in result.data["text/plain"] and "✗" not in result.data["text/plain"]
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert any("image/png" in output.get("data", ()) for output in outputs)
+
+    printed = re.findall(r"\d+\.\d+", " ".join(output.get("text", "") for output in outputs))
+    shown = {f"{float(figure):.{places}f}" for figure in printed for places in range(3, 8)}
+    assert not quoted_figures(name) - shown

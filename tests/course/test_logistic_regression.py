@@ -169,3 +169,22 @@ def test_penalised_training_reaches_scikit_learns_sparse_weights(lr, features, p
     assert_close(weights, expected, abs=1e-6)
     assert np.array_equal(weights == 0, expected == 0)
     assert 0 < np.count_nonzero(weights) < weights.size
+
+
+def test_the_multinomial_graph_has_the_values_of_its_model_answer(lr):
+    weights, x, y = np.array([[1, -1], [-0.5, 1], [-1, 1]]), np.array([[2, 1]]), np.array([1])
+    scores = weights @ x[0]
+    z = np.exp(scores).sum()
+    values = [
+        [lr.multinomial_loss(weights, x, y, 0.1)],
+        [z],
+        [1 / z],
+        [special.logsumexp(scores)],
+        special.softmax(scores),
+        special.softmax(scores) - [0, 1, 0],
+        *lr.multinomial_gradient(weights, x, y, 0.1),
+    ]
+    answer = Path(lr.__file__).with_name("written") / "multinomial_graph.md"
+    text = answer.read_text(encoding="utf-8").replace("−", "-")
+    for numbers in values:
+        assert ", ".join(f"{number:.3f}" for number in numbers) in text

@@ -1,7 +1,9 @@
 import itertools
 import math
 import random
+import re
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from nltk import ConditionalFreqDist, FreqDist, bigrams
 from scipy import optimize, stats
 
 from fairmark import assert_close
+from fairmark.assignment import load_assignment
 
 TEXT = "aabbbbccddaaaddcc"
 
@@ -89,11 +92,37 @@ def test_network_tables_agree_with_pandas(ml, records):
         assert_close(ml.network_probability(graph, tables, r), expected)
 
 
-def test_a_chain_equals_its_reverse_but_not_a_head_to_head_graph(ml, records):
-    assert_close(ml.largest_disagreement(chain("vwxyz"), chain("zyxwv"), records), 0)
-    copies = [dict.fromkeys("xyz", value) for value in (0, 1)]
-    head_to_head = {"x": [], "z": [], "y": ["x", "z"]}
-    assert ml.largest_disagreement(chain("xyz"), head_to_head, copies) == 0.25
+def joint(ml, graph, records):
+    """The fitted probability of each combination of the binary variables x, y and z."""
+    tables = ml.fit_network(graph, records)
+    rows = ["".join(row) for row in itertools.product("01", repeat=3)]
+    return {
+        row: ml.network_probability(graph, tables, dict(zip("xyz", row, strict=True)))
+        for row in rows
+    }
+
+
+def test_the_model_answers_records_give_two_different_distributions_that_sum_to_one(ml):
+    answer = Path(ml.__file__).with_name("written") / "reversing_a_chain.md"
+    rows = re.findall(r"\b[01]{3}\b", answer.read_text(encoding="utf-8"))
+    records = [dict(zip("xyz", row, strict=True)) for row in rows]
+    head_to_head = joint(ml, {"x": [], "z": [], "y": ["x", "z"]}, records)
+    assert sum(head_to_head.values()) == 1
+    assert {row: p for row, p in head_to_head.items() if p} == dict.fromkeys(rows, 1 / 4)
+    assert list(joint(ml, chain("xyz"), records).values()) == [1 / 8] * 8
+
+
+def test_reversing_edges_keeps_the_joint_distribution_unless_two_meet_head_to_head(ml, records):
+    assert "reversing_some_edges" in load_assignment(Path(ml.__file__).parent).questions
+    same = []
+    for arrows in map("".join, itertools.product("→←", repeat=4)):
+        graph = {name: [] for name in "vwxyz"}
+        for arrow, pair in zip(arrows, itertools.pairwise("vwxyz"), strict=True):
+            parent, child = pair if arrow == "→" else pair[::-1]
+            graph[child].append(parent)
+        if ml.largest_disagreement(chain("vwxyz"), graph, records) < 1e-15:
+            same.append(arrows)
+    assert same == ["→→→→", "←→→→", "←←→→", "←←←→", "←←←←"]
 
 
 @pytest.mark.parametrize("text", [TEXT, "the state of the union is strong"])

@@ -31,17 +31,23 @@ def tasks(nb):
     return {"party": rows, "president": [row for row in rows if row["president"] in busiest]}
 
 
+def held_out(counts, truth, folds):
+    """scikit-learn's prediction for each row, from the other folds' rows and vocabulary."""
+    predictions = np.empty_like(truth)
+    for fold in set(folds):
+        held = folds == fold
+        known = counts[:, np.flatnonzero(counts[~held].sum(axis=0))]
+        predictions[held] = MultinomialNB().fit(known[~held], truth[~held]).predict(known[held])
+    return predictions
+
+
 @pytest.mark.parametrize(
-    ("task", "size", "classes", "share"), [("party", 1586, 2, 0.838), ("president", 1190, 7, 0.824)]
+    ("task", "size", "classes", "share"), [("party", 1474, 2, 0.823), ("president", 1079, 7, 0.840)]
 )
 def test_every_held_out_prediction_is_scikit_learns(nb, tasks, task, size, classes, share):
     texts, labels = [row["text"] for row in tasks[task]], [row[task] for row in tasks[task]]
     counts, truth = CountVectorizer(token_pattern=WORD).fit_transform(texts), np.array(labels)
-    expected = np.empty_like(truth)
-    for fold in range(10):
-        held = np.arange(len(texts)) % 10 == fold
-        known = counts[:, np.flatnonzero(counts[~held].sum(axis=0))]
-        expected[held] = MultinomialNB().fit(known[~held], truth[~held]).predict(known[held])
+    expected = held_out(counts, truth, np.arange(len(texts)) % 10)
 
     predictions = nb.cross_validate([nb.tokenize(text) for text in texts], labels)
 
@@ -50,21 +56,34 @@ def test_every_held_out_prediction_is_scikit_learns(nb, tasks, task, size, class
     assert round(nb.accuracy(labels, predictions), 3) == share
 
 
-@pytest.mark.parametrize(
-    ("task", "by_passage", "by_speech"), [("party", 0.84, 0.73), ("president", 0.82, 0.67)]
-)
-def test_keeping_a_speech_in_one_fold_lowers_accuracy(nb, tasks, task, by_passage, by_speech):
-    rows, default_tokens = tasks[task], CountVectorizer().build_analyzer()
-    documents, labels = [default_tokens(row["text"]) for row in rows], [row[task] for row in rows]
-    assert round(nb.accuracy(labels, nb.cross_validate(documents, labels)), 2) == by_passage
+def test_party_is_worse_than_a_guess_for_a_president_who_is_held_out(tasks):
+    texts, parties, presidents = (
+        np.array([row[column] for row in tasks["party"]])
+        for column in ("text", "party", "president")
+    )
+    counts = CountVectorizer(token_pattern=WORD).fit_transform(texts)
+    assert round(np.mean(held_out(counts, parties, presidents) == parties), 3) == 0.315
 
-    right, folds = 0, np.unique([row["speech"] for row in rows], return_inverse=True)[1] % 10
-    for fold in range(10):
-        kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        model = nb.MultinomialNaiveBayes()
-        model.fit([documents[i] for i in kept], [labels[i] for i in kept])
-        right += sum(model.predict(documents[i]) == labels[i] for i in held)
-    assert round(right / len(rows), 2) == by_speech
+    sounds_like = held_out(counts, presidents, presidents)
+    likest = {
+        name: Counter(sounds_like[presidents == name]).most_common()[0][0]
+        for name in set(presidents)
+    }
+    assert likest["eisenhower"] == "truman"
+    assert likest["reagan"] == likest["bush-41"] == likest["bush-43"] == "clinton"
+
+
+def test_the_commonest_confusions_are_those_of_the_model_answer(tasks):
+    rows = tasks["president"]
+    counts = CountVectorizer(token_pattern=WORD).fit_transform(row["text"] for row in rows)
+    truth = np.array([row["president"] for row in rows])
+    pairs = zip(truth, held_out(counts, truth, np.arange(len(rows)) % 10), strict=True)
+    assert Counter(pair for pair in pairs if pair[0] != pair[1]).most_common(4) == [
+        (("bush-43", "clinton"), 36),
+        (("reagan", "clinton"), 30),
+        (("truman", "eisenhower"), 25),
+        (("truman", "roosevelt-32"), 13),
+    ]
 
 
 @pytest.mark.parametrize("alpha", [0.1, 1.0])
