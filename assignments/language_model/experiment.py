@@ -50,6 +50,8 @@ for number, sentence in enumerate(sentences, start=1):
     previous = "<s>"
     for word in sentence.split():
         token = word if word in unigrams else "<UNK>"
+        if token != word:
+            print(f"   not in the vocabulary: {word} is read as {token}")
         if token not in bigrams.get(previous, {}):
             print(f"   never seen: {previous} {token}")
         previous = token

@@ -56,6 +56,7 @@ def compute_sentence_log_likelihood(
       model, the first word follows <s>.
     - A pair that bigram_probabilities lacks is unseen, and has probability 0. After a word that
       has no row there, every pair is unseen.
+    - A word may have the unigram probability 0, and so may <UNK>.
     - Logarithms are natural, and the logarithm of 0 is -inf.
     - The result must be accurate for a sentence of thousands of words.
     """

@@ -1,7 +1,7 @@
 """Checks on the handout's worked example, and on the files in data/."""
 
 from math import inf, log
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import language_model as lm
 import pytest
@@ -51,6 +51,21 @@ def bigrams():
     }
 
 
+def load_data(*paths):
+    """Call your load_data, and explain if it looks for one of the files in another folder."""
+    __tracebackhide__ = True
+    try:
+        return lm.load_data(*paths)
+    except FileNotFoundError as error:
+        missing = PureWindowsPath(str(error.filename))  # It reads both kinds of slash.
+        if missing.name not in [Path(path).name for path in paths]:
+            raise
+    pytest.fail(
+        f"it looks for {missing.name} in another folder. Open the paths just as they are given: "
+        "the grader has no folder of your computer or Drive, and no paths with backslashes."
+    )
+
+
 @pytest.mark.question("load_data")
 def test_load_the_example(tmp_path, bigram_counts, unigram_counts):
     """reads the worked example's three files"""
@@ -62,14 +77,14 @@ def test_load_the_example(tmp_path, bigram_counts, unigram_counts):
     for name, text in files.items():
         (tmp_path / name).write_text(text, encoding="utf-8")
     paths = [str(tmp_path / name) for name in files]
-    assert_close(lm.load_data(*paths), (bigram_counts, unigram_counts))
+    assert_close(load_data(*paths), (bigram_counts, unigram_counts))
 
 
 @pytest.mark.question("load_data")
 def test_load_the_data_folder():
     """finds a count for every word in data/vocab.txt"""
     vocabulary = Path("data/vocab.txt").read_text(encoding="utf-8").split()
-    _, unigram_dict = lm.load_data("data/bigram.txt", "data/unigram.txt", "data/vocab.txt")
+    _, unigram_dict = load_data("data/bigram.txt", "data/unigram.txt", "data/vocab.txt")
     assert_close(set(unigram_dict), set(vocabulary))
 
 

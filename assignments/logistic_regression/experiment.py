@@ -56,14 +56,15 @@ for biases in ([0, 0, 0], [0, 0, 10]):
 # %% [markdown]
 # ### Which party? Binary regression with several kinds of feature
 #
-# Every fifth passage is held out. The vocabulary, the idf and the scaling all come from the other
-# passages alone. Each word feature is centred, and each kind is scaled as a whole, so that one
-# learning rate suits them all.
+# Every fourth speech is held out whole, because passages of one speech share its topics. The
+# vocabulary, the idf and the scaling all come from the other speeches alone. Each word feature is
+# centred, and each kind is scaled as a whole, so that one learning rate suits them all.
 
 # %%
 passages = read_passages()
 texts = [row["text"] for row in passages]
-held_out = np.arange(len(passages)) % 5 == 0
+speeches = sorted({row["speech"] for row in passages})
+held_out = np.array([row["speech"] in speeches[::4] for row in passages])
 training_texts = [text for text, held in zip(texts, held_out, strict=True) if not held]
 word_counts = Counter(word.lower() for text in training_texts for word in split_words(text))
 vocabulary = [word for word, _ in word_counts.most_common(1000)]

@@ -5,6 +5,7 @@
 
 # %%
 import csv
+import itertools
 import re
 
 import matplotlib.pyplot as plt
@@ -60,6 +61,29 @@ head_to_head = {"war": [], "world": [], "peace": ["war", "world"]}
 records = [{word: word in text for word in forward} for text in lowered]
 print(f"chain against its reverse:  {largest_disagreement(forward, reverse, records):.4f}")
 print(f"chain against head to head: {largest_disagreement(forward, head_to_head, records):.4f}")
+
+# %% [markdown]
+# ### A longer chain, with some edges reversed
+#
+# Five words have four edges, which can point in 16 ways. Compare each way with the chain whose
+# edges all point to the right.
+
+
+# %%
+def network(names, arrows):
+    """The graph that has one of the arrows between each name and the next."""
+    graph = {name: [] for name in names}
+    for (left, right), arrow in zip(itertools.pairwise(names), arrows, strict=True):
+        parent, child = (left, right) if arrow == "→" else (right, left)
+        graph[child].append(parent)
+    return graph
+
+
+names = ["war", "peace", "world", "free", "nations"]
+records = [{word: word in text for word in names} for text in lowered]
+for arrows in itertools.product("→←", repeat=4):
+    disagreement = largest_disagreement(network(names, "→→→→"), network(names, arrows), records)
+    print(*arrows, f" {disagreement:.4f}")
 
 # %% [markdown]
 # ### Four strings under one pair of models

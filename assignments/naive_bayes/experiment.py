@@ -94,25 +94,33 @@ for task, rows in tasks.items():
         print("  telling:     ", *extreme_words(lead)[0])
 
 # %% [markdown]
-# ### Keeping each speech in one fold
+# ### Holding out whole speeches, and whole presidents
 #
 # Neighbouring passages come from the same speech, and `cross_validate` deals them into different
-# folds. Here whole speeches are dealt instead.
+# folds. Here whole speeches are dealt instead. Last, each president is a fold of his own, so that
+# his party is predicted from the other presidents' words alone.
+
 
 # %%
-by_speech = {}
-for task, rows in tasks.items():
-    documents, labels = task_documents[task], [row[task] for row in rows]
-    speeches = sorted({row["speech"] for row in rows})
-    fold_of = [speeches.index(row["speech"]) % 10 for row in rows]
+def held_out_accuracy(task, fold_of):
+    """The task's accuracy when passage i is in the fold `fold_of[i]`."""
+    documents, labels = task_documents[task], [row[task] for row in tasks[task]]
     models = {}
     for fold in set(fold_of):
-        kept = [i for i in range(len(rows)) if fold_of[i] != fold]
+        kept = [i for i in range(len(documents)) if fold_of[i] != fold]
         models[fold] = MultinomialNaiveBayes()
         models[fold].fit([documents[i] for i in kept], [labels[i] for i in kept])
     predictions = [models[fold_of[i]].predict(words) for i, words in enumerate(documents)]
-    by_speech[task] = accuracy(labels, predictions)
+    return accuracy(labels, predictions)
+
+
+by_speech = {}
+for task, rows in tasks.items():
+    speeches = sorted({row["speech"] for row in rows})
+    by_speech[task] = held_out_accuracy(task, [speeches.index(row["speech"]) % 10 for row in rows])
     print(f"{task}: {accuracies[task]:.3f} by passage, {by_speech[task]:.3f} by speech")
+by_president = held_out_accuracy("party", [row["president"] for row in passages])
+print(f"party: {by_president:.3f} by president")
 
 # %%
 figure, panels = plt.subplots(1, 3, figsize=(14, 5), width_ratios=[2, 4, 2], layout="constrained")

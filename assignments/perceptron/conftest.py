@@ -1,9 +1,15 @@
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
 
-ROUNDING = 1e-12
+ROUNDING = Fraction(1, 10**9)
+
+
+def dot(first, second):
+    """The exact dot product, which can neither overflow nor underflow."""
+    return sum(Fraction(a) * Fraction(b) for a, b in zip(first, second, strict=True) if a and b)
 
 
 @pytest.fixture
@@ -25,10 +31,14 @@ def check_adversary():
         assert (distances > 0).all(), "the separator does not have every example on its right side"
 
         # While every example has been a mistake, the weights are the sum of the signed points.
+        sums = signed.cumsum(axis=0)
+        assert np.isfinite(sums).all(), "the weights grow too large for a float"
         for row in range(1, m):
-            point, weights = signed[row], signed[:row].sum(axis=0)
-            slack = ROUNDING * math.hypot(*point) * math.hypot(*weights)
-            assert point @ weights <= slack, f"the perceptron gets points[{row}] right"
+            point, weights = signed[row].tolist(), sums[row - 1].tolist()
+            # The shorter vector sets the slack, or one huge vector could excuse any score.
+            slack = ROUNDING * min(dot(point, point), dot(weights, weights))
+            fooled = dot(point, weights) <= slack
+            assert fooled, f"the perceptron gets points[{row}] right"
 
         radius = max(math.hypot(*point) for point in points)
         return len(separator), radius, distances.min() / math.hypot(*separator)

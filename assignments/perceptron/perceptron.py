@@ -83,7 +83,8 @@ class VotedPerceptron:
 def radius(points: np.ndarray) -> float:
     """Return R, the greatest Euclidean distance of a point from the origin.
 
-    `points` has one point in each row, and at least one row.
+    `points` has one point in each row, and at least one row. Here and below, an array may hold
+    integers or floats.
     """
     raise NotImplementedError
 
@@ -116,7 +117,8 @@ def shrinking_margin(m: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     - a new `Perceptron` that is shown the examples once, in order, errs on every one;
     - the radius is at most 1, and the margin of `separator` is positive.
 
-    The tests forgive rounding error in the radius, and in a score that should be exactly 0.
+    The tests forgive rounding error in the radius. They count a score as 0 if it is at most a
+    billionth of the squared length of the point, and of that of the weights too.
     """
     raise NotImplementedError
 
@@ -131,6 +133,6 @@ def growing_radius(m: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     - a new `Perceptron` that is shown the examples once, in order, errs on every one;
     - the margin of `separator` is at least 1.
 
-    The tests forgive rounding error in the margin, and in a score that should be exactly 0.
+    The tests forgive rounding error in the margin, and in a score as `shrinking_margin` says.
     """
     raise NotImplementedError

@@ -166,7 +166,8 @@ def histogram_density(samples: np.ndarray, edges: np.ndarray) -> np.ndarray:
 
     Bin i runs from `edges[i]` to `edges[i + 1]`; the edges increase, but need not be evenly
     spaced. A bin holds its left edge but not its right, except the last, which holds both.
-    There is at least one sample, and none lies outside the bins.
+    There is at least one sample, and none lies outside the bins. Here and below, an array may
+    hold integers or floats.
     """
     raise NotImplementedError
 
@@ -191,7 +192,7 @@ def kernel_density(points: np.ndarray, samples: np.ndarray, bandwidth: float) ->
     """Return the Gaussian kernel estimate of the density at each of the points.
 
     `bandwidth` is each kernel's standard deviation, and is positive. Both arrays are
-    one-dimensional, and there is at least one sample.
+    one-dimensional and may hold integers. There is at least one sample.
     """
     raise NotImplementedError
 
