@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from fairmark.errors import FairmarkError
-from fairmark.testing.compare import assert_close
+from fairmark.testing.compare import assert_close, assert_output
 from fairmark.testing.hints import mistake
 
 if TYPE_CHECKING:
@@ -12,15 +12,18 @@ if TYPE_CHECKING:
     from fairmark.gradebook import open_gradebook
     from fairmark.grading.grade_class import grade
     from fairmark.student.cell import check
+    from fairmark.student.submit import submit
 
 __all__ = [
     "FairmarkError",
     "assert_close",
+    "assert_output",
     "build",
     "check",
     "grade",
     "mistake",
     "open_gradebook",
+    "submit",
     "verify",
 ]
 
@@ -30,6 +33,7 @@ _LAZY = {
     "check": "fairmark.student.cell",
     "grade": "fairmark.grading.grade_class",
     "open_gradebook": "fairmark.gradebook",
+    "submit": "fairmark.student.submit",
     "verify": "fairmark.authoring.verify",
 }
 

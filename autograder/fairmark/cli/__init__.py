@@ -13,6 +13,7 @@ COMMANDS = {
     "build": "make the handout that students get",
     "verify": "prove that an assignment's tests are fair and strong",
     "check": "run the public tests on your work, in a handout",
+    "submit": "hand in your work to the course's site",
     "grade": "grade a class",
     "grades": "write the marks in the form that an LMS imports",
     "review": "mark written answers, and see what the class got wrong",
@@ -35,6 +36,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(error, file=sys.stderr)
     except OSError as error:
         print(f"{error.filename or 'fairmark'}: {error.strerror or error}.", file=sys.stderr)
+    except ModuleNotFoundError as error:
+        print(
+            f"This command needs {error.name}, which the students' checker does not bring. "
+            "In a clone of fairmark, run: pip install .",
+            file=sys.stderr,
+        )
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return 130
