@@ -53,7 +53,7 @@ def sources(tmp_path, **options):
     files = {"README.md": README, "hw.py": SOURCE, "experiment.py": EXPERIMENT}
     for name, text in {**files, "assignment.toml": SETTINGS}.items():
         (tmp_path / name).write_text(text, encoding="utf-8")
-    return [cell.source for cell in make_notebook(load_assignment(tmp_path), **options).cells]
+    return [cell["source"] for cell in make_notebook(load_assignment(tmp_path), **options)["cells"]]
 
 
 def test_each_question_follows_its_own_text(tmp_path):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from nbclient import NotebookClient
+from nbformat import from_dict
 
 import fairmark
 from fairmark.assignment import load_assignment
@@ -50,7 +51,7 @@ def test_the_filled_notebook_passes_its_checks_and_gives_the_quoted_figures(
 ):
     monkeypatch.delenv("MPLBACKEND", raising=False)
     folder = shutil.copytree(ROOT / "assignments" / name, tmp_path / name)
-    notebook = make_notebook(load_assignment(ROOT / "solutions" / name), filled=True)
+    notebook = from_dict(make_notebook(load_assignment(ROOT / "solutions" / name), filled=True))
     checks = [cell for cell in notebook.cells if cell.id.startswith("check")]
     if name != "language_model":  # Each takes a second, and verify has graded these cells.
         notebook.cells = [cell for cell in notebook.cells if cell not in checks[:-1]]

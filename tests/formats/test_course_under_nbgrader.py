@@ -19,7 +19,8 @@ def test_the_reference_earns_every_automatic_point_and_the_release_none(source, 
     nbgrader(course, "GenerateAssignment", name)
 
     released = nbformat.read(course / "release" / name / f"{assignment.module}.ipynb", 4).cells
-    handout = [cell.source for cell in make_notebook(assignment).cells if "check-" not in cell.id]
+    blank = nbformat.from_dict(make_notebook(assignment)).cells
+    handout = [cell.source for cell in blank if "check-" not in cell.id]
     assert [cell.source for cell in released if cell.source and "check-" not in cell.id] == handout
 
     for student in ("source", "release"):

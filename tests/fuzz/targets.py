@@ -91,7 +91,7 @@ def graft(data, seeds, chance):
 
 
 def splitting(data):
-    from fairmark.engine import splitting
+    from fairmark import splitting
 
     source = splitting.without_cell_magic(data.decode(errors="replace").replace("\r", "\n"))
     found, errors = splitting.statements(splitting.with_runs_as_imports(source, ["util"]))

@@ -75,7 +75,7 @@ def test_content_decides_between_script_and_notebook():
         ("hw.py", rb"{\rtf1 def mean}", "rich text"),
         ("hw.py", zipped({"word/document.xml": ""}), "Office"),
         ("hw.py", bytes(range(256)) * 4, "not a text file"),
-        ("hw.py", b"#" * 9_000_000, "limit of 8 MiB"),
+        ("hw.py", b"#" * 5_000_000, "limit of 4 MiB"),
         ("hw.py", b"#\n" * 200_001, "limit of 200,000 lines"),
         ("hw.ipynb", notebook(*["x"] * 5001).encode(), "limit of 5,000 cells"),
         ("hw.ipynb", b'{"cells": [' + b"{}," * 5_000_001, "millions of values"),
@@ -95,7 +95,7 @@ def test_what_is_no_code_is_refused_with_file_and_cause(name, data, cause):
 
 def test_a_path_brings_the_modules_that_it_imports(tmp_path):
     files = {
-        "hw.py": "import random, helper\nfrom tools.sums import total",
+        "hw.py": "import random, helper\nfrom tools.sums import total\ndef broken(:",
         "helper.py": "import deeper",
         "deeper.py": "x = 1",
         "tools/sums.py": "from .base import total",
@@ -107,5 +107,5 @@ def test_a_path_brings_the_modules_that_it_imports(tmp_path):
     for name, source in files.items():
         (tmp_path / name).write_text(source, encoding="utf-8")
     siblings = read_program(tmp_path / "hw.py").siblings
-    assert list(siblings) == ["deeper", "helper", "tools", "tools.base", "tools.sums"]
+    assert list(siblings) == ["deeper", "helper", "random", "tools", "tools.base", "tools.sums"]
     assert siblings["deeper"] == "x = 1"

@@ -129,7 +129,7 @@ def test_what_the_work_needs_from_a_skipped_cell_is_kept(read):
     skipped += ["import pandas\ndef show(): pass"]
     ada = read({"hw.ipynb": notebook(*(code(cell, "fairmark-skip") for cell in skipped), work)})
     sources = [cell.source for cell in ada.program.cells]
-    assert sources == ["\nimport numpy as np\n", skipped[1], work]
+    assert sources == ["import math\nimport numpy as np\n", skipped[1], "\ndef show(): pass", work]
 
 
 def nested(depth):

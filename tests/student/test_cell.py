@@ -12,8 +12,10 @@ from fairmark.authoring.new import new
 from fairmark.authoring.notebook import make_notebook
 
 
-def execute(notebook, folder):
-    NotebookClient(notebook, timeout=120, resources={"metadata": {"path": folder}}).execute()
+def execute(notebook, folder, **more):
+    NotebookClient(
+        notebook, timeout=120, resources={"metadata": {"path": folder}}, **more
+    ).execute()
     return {cell.id: cell.outputs for cell in notebook.cells if cell.cell_type == "code"}
 
 
@@ -21,7 +23,7 @@ def test_the_filled_notebook_sets_itself_up_from_the_zip_and_passes(tmp_path):
     new(tmp_path / "words")
     (tmp_path / "student").mkdir()
     build(tmp_path / "words", tmp_path / "out").bundle.rename(tmp_path / "student/words.zip")
-    notebook = make_notebook(load_assignment(tmp_path / "words"), filled=True)
+    notebook = nbformat.from_dict(make_notebook(load_assignment(tmp_path / "words"), filled=True))
     outputs = execute(notebook, tmp_path / "student")
     assert "✓ its test passes" in outputs["check-count_words"][0].data["text/plain"]
     assert "all 2 tests pass" in outputs["check-shares"][0].data["text/html"]
@@ -35,7 +37,7 @@ def test_provided_code_finds_its_data_beside_its_file_in_a_notebook_too(tmp_path
         file.write('import pathlib\nSIZE = (pathlib.Path(__file__).parent / "data").stat()[6]\n')
     text = settings.read_text("utf-8").replace("provided = [", 'provided = ["SIZE", ')
     settings.write_text(text, "utf-8")
-    notebook = make_notebook(load_assignment(tmp_path / "words"))
+    notebook = nbformat.from_dict(make_notebook(load_assignment(tmp_path / "words")))
     (tmp_path / "words/.fairmark.json").touch()  # So that it passes for the handout.
     notebook.cells = [cell for cell in notebook.cells if cell.id in ("set-up", "provided")]
     notebook.cells.append(new_code_cell("SIZE >= 0", id="found"))
@@ -58,12 +60,21 @@ def test_a_check_cell_tests_what_has_run_and_runs_no_experiment_again(handout):
         "hinted": "fairmark.check('variance')",
         "fixed": "ONE = 0\nfairmark.check()",
         "misspelt": "fairmark.check('maen')",
+        "numbered": "fairmark.check(3)",
+        "followed": "passed = bool(fairmark.check('mean'))\nprint(passed)",
+        "broken": "def variance(values)\n    return 0",
+        "after": "fairmark.check('variance')",
     }
     notebook.cells = [notebook.cells[1], *(new_code_cell(s, id=id) for id, s in sources.items())]
-    outputs = execute(notebook, handout)
+    outputs = execute(notebook, handout, allow_errors=True)
     html = outputs["hinted"][0].data["text/html"]
     assert "Divide by n" in html and "3 in hidden tests" in html
     assert "&lt;img src=x&gt;" in html and "<img" not in html
     assert "2 / 2" in outputs["fixed"][0].data["text/plain"]
     assert 'Did you mean "mean"?' in outputs["misspelt"][0].data["text/plain"]
+    assert 'in quotes: "mean", "variance"' in outputs["numbered"][0].data["text/plain"]
+    shown, printed = outputs["followed"]
+    assert "1 / 1" in shown.data["text/plain"] and printed.text == "True\n"
+    [after] = outputs["after"]
+    assert "0 / 1" in after.data["text/plain"] and "SyntaxError" in after.data["text/plain"]
     assert Path("log").read_text("utf-8") == "ran\n"

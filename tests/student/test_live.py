@@ -1,34 +1,60 @@
+"""A check tests what grading would, whatever was edited and run again. `exec` is the kernel."""
+
+import ast
 import contextlib
+import random
+from fractions import Fraction
 
 import pytest
+from msgspec.structs import replace
 
+from fairmark import splitting
+from fairmark.assignment import Question
+from fairmark.intake.documents import Block
+from fairmark.intake.notebook_code import Graded, counted_cells
 from fairmark.records import Cell
+from fairmark.student.history import Run
 from fairmark.student.live import live_cells
 
-EXPERIMENT = "table = slow()\nprint('the table is', table)\nprint('and', len(table), 'long')"
+EXPERIMENT = "import math\ntable = slow()\nprint('the table is', table)\nprint('and', len(table))"
+GRADED = Graded(("f",), {"q": ("x",)}, EXPERIMENT)
+F = Question("f", Fraction(1), ("f",), (), False)
+Q = Question("q", Fraction(1), (), (), False, variables=("x",))
+CHECK = 'fairmark.check("q")'
 
 
-def extract(*sources):
-    """Run cells as a kernel would, and return what `f` needs."""
-    namespace = {"slow": lambda: {"a": 1}}
-    for source in sources:
-        with contextlib.suppress(Exception):
-            exec(source, namespace)
-    history = [Cell(source, number) for number, source in enumerate(sources, 1)]
-    return live_cells(history, namespace, ["f"], [EXPERIMENT])
+def live(*runs, saved=(), question=F):
+    """Each run is a cell's text, or its id and text. `saved` has the ids in the file's order."""
+    namespace, history = {"slow": lambda: {"a": 1}}, []
+    for number, run in enumerate(runs, 1):
+        cell, source = ("", run) if isinstance(run, str) else run
+        try:
+            exec(source.replace(CHECK, ""), namespace)
+            history.append(Run(source, number, cell))
+        except Exception:
+            history.append(Run(source, number, cell, finished=False))
+    blocks = [Block("code", "", number, id=cell) for number, cell in enumerate(saved, 1)]
+    return live_cells(history, namespace, blocks, GRADED, [question])
 
 
-def call(cells):
-    namespace = {}  # There is no `slow` here, so running it again would raise.
+def answers(cells):
+    """`f()` and `x`, loaded as grading loads them. There is no `slow` here to run again."""
+    namespace, found = {}, {}
     for cell in cells:
-        exec(cell.source, namespace)
-    return namespace["f"]()
+        for node in splitting.statements(cell.source)[0]:
+            with contextlib.suppress(Exception):
+                exec(ast.unparse(node), namespace)
+        if cell.checks:
+            found["x"] = repr(namespace.get("x"))
+    with contextlib.suppress(Exception):
+        found["f"] = namespace["f"]()
+    return {"f": None, "x": repr(namespace.get("x"))} | found
 
 
 @pytest.mark.parametrize(
-    "sources",
+    "runs",
     [
-        ["def f(): return 1", "def f(): return 2", "def f(: return 3"],
+        ["def f(): return 1", "def f(: return 3", "def f(): return 2"],
         ["def g(): return 1\ndef f(): return g()", "slow()", "def g(): return 2"],
         ["x = slow(); import math", "def f():\n  x = 4\n  return math.sqrt(x)\nprint(slow())"],
         ["t = slow()", "t.update(b=2)", "def f(): return t['b']"],
@@ -37,29 +63,85 @@ def call(cells):
         ["class A: pass", "def m(self): return 2\nA.m = m", "def f(): return A().m()"],
         ["from collections import *", "d = defaultdict(lambda: 2)", "f = lambda: d[0]"],
         ["import xml.dom", "import xml", "def f(): return xml.dom.Node.ATTRIBUTE_NODE"],
-        ["def f(): return 2", "def f(a, a): return 3"],
         ["import functools", "@functools.cache\ndef f(): return 2"],
         ["table = [0, 0]", "def f(): return len(table)", EXPERIMENT],
+        ["def f(): return math.sqrt(4)"],
+        ["t = 0\nfor i in range(2):\n  step = len(slow())\n  t += step", "f = lambda: t"],
+        ["t = [0] * 10**6", "t.append(2)", "def f(): return t[-1]"],
+        [("a", "t = [2, *slow()]"), ("b", "def f(): return t[1]"), ("b", "def f(): return t[0]")],
+        [("a", "k = 1"), ("b", "t = [k]"), ("c", "def f(): return t[0]"), ("a", "k = 2")],
+        [("a", "t = 1"), ("b", "t += 1"), ("b", "t += 1"), ("c", "def f(): return t")],
+        [("b", "f = c(lambda: 2)"), ("a", "c = lambda g: g"), ("b", "f = c(lambda: 2)")],
     ],
 )
-def test_the_newest_definitions_are_tested_and_nothing_slow_runs_again(sources):
-    cells, problems = extract(*sources)
-    assert (call(cells), problems) == (2, ())
+def test_the_newest_definitions_are_tested_and_nothing_slow_runs_again(runs):
+    cells, problems = live(*runs)
+    assert (answers(cells)["f"], problems) == (2, ())
 
 
 @pytest.mark.parametrize(
-    "cells", [[EXPERIMENT.replace("long", "wide")], ["table = 1", "del table"]]
+    "runs",
+    [
+        ["t = 2", "del t", "def f(): return t"],
+        ["def f(): return 2", "def f(: return 2"],
+        [("a", "def f(): return 2"), ("a", "deff f(): return 2")],
+        [("a", "t = 2"), ("a", "t = oops"), ("b", "def f(): return t")],
+        [("a", "k = 2"), ("b", "t = k"), ("a", ""), ("c", "def f(): return t")],
+    ],
 )
-def test_what_grading_would_lack_is_lacking(cells):
-    with pytest.raises(NameError, match="table"):
-        call(extract(*cells, "def f(): return table")[0])
+def test_what_only_the_kernel_still_has_is_lacking(runs):
+    assert answers(live(*runs)[0])["f"] is None
 
 
-def test_code_keeps_its_cell_and_line():
-    assert extract("1", "slow()\n\ndef f(): pass")[0] == (Cell("\n\ndef f(): pass\n", 2),)
+def test_a_name_whose_code_is_gone_is_explained():
+    _, [problem] = live(("a", "def g(): return 2"), ("b", "def f(): return g()"), ("a", "pass"))
+    assert problem.place == "In [1]" and "It made g, but" in problem.message
 
 
-def test_a_function_replaced_by_its_result_is_tested_and_reported():
-    cells, [problem] = extract("def f(): return 2", "x = slow()\nf = f() + len(x)")
-    assert call(cells) == 2
-    assert (problem.place, problem.code) == ("cell 2, line 2", "f = f() + len(x)")
+def test_code_keeps_its_line_and_only_a_saved_cell_is_called_by_its_place():
+    source = "slow()\n\ndef f(): pass"
+    assert live("1", source)[0] == (Cell("\n\ndef f(): pass", 2, label="In [2]"),)
+    saved = [Block("code", source, 9)]
+    [cell], _ = live_cells([Run(source, 2)], {}, saved, GRADED, [F])
+    assert cell.label == "cell 9 (In [2])"
+
+
+@pytest.mark.parametrize(
+    ("runs", "saved"),
+    [
+        (["x = len(slow()) + 1", CHECK], ""),
+        (["x = 2", CHECK, "x = 3"], ""),
+        (["x = ...", CHECK, "x = 2", "x = 3"], ""),
+        ([("a", "x = 1"), ("c", CHECK), ("a", "x = 2")], ""),
+        ([("a", "x = 1"), ("c", CHECK), ("b", "x = 2"), ("c", CHECK)], ""),
+        ([("a", "x = 2"), ("c", CHECK), ("b", "x = 3"), ("c", CHECK)], "acb"),
+    ],
+)
+def test_a_variable_counts_as_it_stood_at_its_check_cell(runs, saved):
+    assert answers(live(*runs, saved=saved, question=Q)[0])["x"] == "2"
+
+
+def test_a_variable_with_a_rule_keeps_its_code():
+    cells, _ = live("t = sorted([2])", "x = t[0]", CHECK, question=replace(Q, forbid=("sorted",)))
+    assert [cell.source for cell in cells[:2]] == ["t = sorted([2])", "x = t[0]"]
+
+
+LINES = (
+    "k = 1|k = 2|k += 1|t = [k]|t = []|t.append(k)|t = t + [3]|x = k|x = t|x = list(t)|x = g()|"
+    "x = ...|del k|k = oops|def g(): return k|def g(): return len(t)|def f(): return g()|"
+    "def f(): return list(t)|def f(: pass|def bump():\n  global k\n  k += 10|bump()|print(k)|"
+    f"for i in range(2): t.append(i)|{CHECK}"
+).split("|")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_after_any_edits_and_runs_a_check_sees_what_grading_sees(seed):
+    rng = random.Random(seed)
+    for _ in range(60):
+        order = "abcdef"
+        runs = [(cell, rng.choice(LINES)) for cell in [*order, *rng.choices(order, k=3)]]
+        runs += rng.choices([*dict(runs).items()], k=2)
+        blocks = [Block("code", text, n) for n, text in enumerate(dict(runs).values(), 1)]
+        graded = answers(counted_cells(blocks, GRADED))
+        assert answers(live(*runs, saved=order)[0])["f"] == graded["f"], str(runs)
+        assert answers(live(*runs, saved=order, question=Q)[0])["x"] == graded["x"], str(runs)

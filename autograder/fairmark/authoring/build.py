@@ -54,6 +54,6 @@ def build(
                 + f"Nothing was written. Carry any edits over to {source}, then build with --force."
             )
         writes = {folder / name: content for name, content in changes.items()}
-        write_files(out, {bundle: make_bundle(assignment.name, files), **writes})
+        write_files(out, {bundle: make_bundle(assignment, files), **writes})
     kept = (f"{assignment.reference_file}:{line}: {text}" for line, text in stub.scaffolding)
     return Build(folder, bundle, tuple(sorted(changes)), tuple(strays), tuple(kept))

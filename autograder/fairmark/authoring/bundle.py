@@ -1,27 +1,35 @@
 """The zip that students get: the handout, and a wheel of the fairmark that built it.
 
-fairmark is not on PyPI, so the handout has to bring its own checker.
+fairmark is not on PyPI, so the handout has to bring its own checker. The students' wheel has all of
+the code, but requires only what `check` and `submit` use.
 """
 
 import base64
 import configparser
 import hashlib
 import io
+import re
 import zipfile
 from collections.abc import Iterable, Mapping
 from importlib import metadata
 from pathlib import Path
 
+from fairmark.assignment import Assignment
+
 WHEEL = "Wheel-Version: 1.0\nGenerator: fairmark\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+# No floor may be above the version on Google Colab, where pip would replace a loaded package.
+STUDENTS_NEED = ("jinja2", "msgpack", "msgspec", "psutil", "pytest")
+ANY_VERSION = ("chardet",)  # Staff need a newer one, which is better at old encodings.
+IF_USED = ("matplotlib", "numpy")
 
 
 def wheel_name() -> str:
     return f"fairmark-{metadata.version('fairmark')}-py3-none-any.whl"
 
 
-def make_bundle(name: str, files: Mapping[str, bytes]) -> bytes:
-    files = {**files, wheel_name(): make_wheel()}
-    return _zip({f"{name}/{path}": content for path, content in files.items()})
+def make_bundle(assignment: Assignment, files: Mapping[str, bytes]) -> bytes:
+    files = {**files, wheel_name(): make_wheel(for_students=assignment)}
+    return _zip({f"{assignment.name}/{path}": content for path, content in files.items()})
 
 
 def is_untouched_bundle(path: Path) -> bool:
@@ -37,7 +45,7 @@ def _seal(entries: Iterable[zipfile.ZipInfo]) -> bytes:
     return f"fairmark {hashlib.sha256(listing.encode()).hexdigest()}".encode()
 
 
-def make_wheel() -> bytes:
+def make_wheel(for_students: Assignment | None = None) -> bytes:
     package, installed = Path(__file__).parents[1], metadata.distribution("fairmark")
     files = {
         path.relative_to(package.parent).as_posix(): path.read_bytes()
@@ -45,7 +53,12 @@ def make_wheel() -> bytes:
         if path.is_file() and "__pycache__" not in path.parts
     }
     info = f"fairmark-{installed.version}.dist-info"
-    files[f"{info}/METADATA"] = _metadata(package, installed).encode()
+    requirements = _requirements(package, installed)
+    if for_students:
+        requirements = _of_students(requirements, for_students)
+    fields = [f"{key}: {installed.metadata[key]}" for key in ("Name", "Version", "Requires-Python")]
+    fields += [f"Requires-Dist: {requirement}" for requirement in requirements]
+    files[f"{info}/METADATA"] = "\n".join(["Metadata-Version: 2.1", *fields, ""]).encode()
     files[f"{info}/entry_points.txt"] = (installed.read_text("entry_points.txt") or "").encode()
     files[f"{info}/WHEEL"] = WHEEL.encode()
     record = f"{info}/RECORD,,\n"
@@ -55,16 +68,23 @@ def make_wheel() -> bytes:
     return _zip({**files, f"{info}/RECORD": record.encode()})
 
 
-def _metadata(package: Path, installed: metadata.Distribution) -> str:
+def _requirements(package: Path, installed: metadata.Distribution) -> list[str]:
     requirements = [line for line in installed.requires or () if "extra ==" not in line]
     # An editable install's metadata stays as it was when the code beside it moves on.
     checkout = configparser.ConfigParser(interpolation=None)
     checkout.read(package.parents[1] / "setup.cfg", encoding="utf-8")
     if checkout.get("metadata", "name", fallback="") == "fairmark":
         requirements = checkout["options"]["install_requires"].strip().splitlines()
-    fields = [(key, installed.metadata[key]) for key in ("Name", "Version", "Requires-Python")]
-    fields += [("Requires-Dist", requirement) for requirement in requirements]
-    return "Metadata-Version: 2.1\n" + "".join(f"{key}: {value}\n" for key, value in fields)
+    return requirements
+
+
+def _of_students(requirements: Iterable[str], assignment: Assignment) -> list[str]:
+    paths = [*assignment.folder.glob("*.py"), *assignment.test_files, *assignment.given.values()]
+    texts = [path.read_bytes() for path in paths if path.suffix == ".py" and path.is_file()]
+    texts += [text.encode() for text in assignment.files.values()]
+    used = [name for name in IF_USED if any(name.encode() in text for text in texts)]
+    by_name = {re.split(r"[^\w.-]", line)[0].lower(): line for line in requirements}
+    return [*(by_name[name] for name in STUDENTS_NEED), *ANY_VERSION, *used]
 
 
 def _zip(files: Mapping[str, bytes]) -> bytes:

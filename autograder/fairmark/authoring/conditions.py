@@ -14,6 +14,7 @@ from fairmark.authoring.trials import bare, described, failures, grade_all, name
 from fairmark.engine import Engine, KnownMistake
 from fairmark.engine.baseline import hints_for
 from fairmark.intake import read_program
+from fairmark.intake.notebook_code import Graded
 from fairmark.records import Cell, Program, Result
 
 _SEED = "Seed every random generator inside the test, and let nothing depend on the clock."
@@ -29,7 +30,7 @@ def correct_solutions(engine: Engine) -> Iterator[str]:
     """The reference as a script needs no trial here: without full marks, no engine starts."""
     assignment = engine.assignment
     text = notebook_text(make_notebook(assignment, filled=True))
-    notebook = read_program(f"{assignment.module}.ipynb", text.encode())
+    notebook = read_program(f"{assignment.module}.ipynb", text.encode(), Graded.of(assignment))
     name = f"{assignment.reference_file}, as a filled notebook,"
     programs = {name: replace(notebook, siblings=assignment.siblings)}
     fixes = {name: "Cells run in the order of the handout's text. Define each name before its use."}

@@ -14,9 +14,8 @@ from fairmark.assignment import Assignment
 from fairmark.assignment.settings import SETTINGS_FILE, read_settings
 from fairmark.assignment.written import load_written
 from fairmark.authoring.bundle import wheel_name
-from fairmark.authoring.experiment import read_experiment
 from fairmark.authoring.folder import with_manifest
-from fairmark.authoring.notebook import SET_UP, make_notebook, notebook_text
+from fairmark.authoring.notebook import make_notebook, notebook_text
 from fairmark.authoring.scan import scan
 from fairmark.authoring.scripts import shipped_scripts
 from fairmark.authoring.stub import Code
@@ -67,9 +66,7 @@ def _manifest(engine: Engine, stub: Code) -> Manifest:
         if weights := [(Fraction(t.weight), t.public) for t in tests if t.question == name]:
             unseen = sum(weight for weight, public in weights if not public)
             hidden[name] = str(question.points * unseen / (sum(w for w, _ in weights) or 1))
-    skipped = [step.text for step in read_experiment(assignment) if not step.markdown]
-    skipped.append(SET_UP.format(name=assignment.name))
-    return Manifest(stub.text, hidden, msgspec.to_builtins(baseline), tuple(skipped))
+    return Manifest(stub.text, hidden, msgspec.to_builtins(baseline))
 
 
 def _untimed(baseline: Baseline, assignment: Assignment) -> Baseline:

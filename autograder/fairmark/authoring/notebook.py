@@ -1,10 +1,9 @@
-"""The handout's notebook. Filled with the reference, it is a full-marks submission."""
+"""The handout's notebook, as plain JSON. Filled with the reference, it earns full marks."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
-
-import nbformat
 
 from fairmark.assignment import Assignment
 from fairmark.assignment.outline import bound_names, mentioned_names
@@ -12,8 +11,9 @@ from fairmark.assignment.written import load_written
 from fairmark.authoring.experiment import read_experiment
 from fairmark.authoring.stub import Code, Piece, join, make_solution, make_stub
 from fairmark.authoring.text import PLACEHOLDER, read_sections, rules
-from fairmark.intake.documents import SKIP_TAG
+from fairmark.intake.notebook_code import SKIP_TAG
 
+Json = dict[str, Any]
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
@@ -22,7 +22,7 @@ METADATA = {
 SET_UP = """\
 # @title Set-up: run this first. On Google Colab it asks you to upload {name}.zip.
 def _set_up(name={name!r}):
-    import glob, importlib.util, io, os, subprocess, sys, zipfile
+    import glob, importlib.metadata, io, os, re, subprocess, sys, zipfile
 
     if not os.path.exists(".fairmark.json"):
         if os.path.exists(f"{{name}}.zip") and not os.path.exists(name):
@@ -35,75 +35,106 @@ def _set_up(name={name!r}):
         if not os.path.exists(f"{{name}}/.fairmark.json"):
             sys.exit(f"Unpack all of {{name}}.zip beside this notebook, and run this cell again.")
         os.chdir(name)
-    if not importlib.util.find_spec("fairmark"):
-        wheels = glob.glob("fairmark-*.whl") or sys.exit(f"Unpack all of {{name}}.zip here.")
-        install = [sys.executable, "-m", "pip", "install", "--quiet", max(wheels)]
+
+    def version(text):
+        return [int(part) for part in re.findall(r"\\d+", text)[:3]]
+
+    installed = [version(d.version) for d in importlib.metadata.distributions(name="fairmark")]
+    wheel = max(glob.glob("fairmark-*.whl"), key=version, default="")
+    if not installed or installed[0] < version(wheel):
+        wheel or sys.exit(f"Unpack all of {{name}}.zip here.")
+        print("Installing the checker. This can take a minute.", flush=True)
+        install = [sys.executable, "-m", "pip", "install", "--quiet", wheel]
         pip = subprocess.run(install, capture_output=True, text=True, errors="replace")
         if pip.returncode:
             sys.exit(pip.stderr)
+        if "fairmark" in sys.modules:
+            sys.exit("The checker was updated. Restart the kernel, and run this cell again.")
         importlib.invalidate_caches()
+    importlib.import_module("fairmark.student.history").watch()
+    print("Ready.")
 
 
 _set_up()
 import fairmark"""
 
 
-def make_notebook(assignment: Assignment, *, filled: bool = False) -> nbformat.NotebookNode:
+def new_cell(kind: str, id: str, text: str, tag: str = "") -> Json:
+    """`kind` is "code", "markdown" or "raw"."""
+    cell = {"cell_type": kind, "id": id, "source": text, "metadata": {"tags": [tag]} if tag else {}}
+    return cell | {"execution_count": None, "outputs": []} if kind == "code" else cell
+
+
+def set_up_cell(assignment: Assignment) -> Json:
+    text = SET_UP.format(name=assignment.name)
+    if "__file__" in assignment.source:  # A kernel has none.
+        text += f'\n\n__file__ = "{assignment.module}.py"'
+    cell = new_cell("code", "set-up", text, SKIP_TAG)
+    cell["metadata"].update(cellView="form", jupyter={"source_hidden": True})  # Folded.
+    return cell
+
+
+def check_cell(question: str) -> Json:
+    call = f"fairmark.check({json.dumps(question, ensure_ascii=False)})"
+    return new_cell("code", f"check-{question}", call, SKIP_TAG)
+
+
+def notebook_of(cells: Iterable[Json]) -> Json:
+    """A notebook of these cells, with their ids made valid and unique."""
+    by_id: dict[str, Json] = {}
+    for cell in cells:
+        id = re.sub(r"[^\w-]", "-", cell["id"], flags=re.ASCII)[:56]
+        id += f"-{len(by_id)}" if id in by_id else ""
+        by_id[id] = cell | {"id": id}
+    return {"cells": [*by_id.values()], "metadata": METADATA, "nbformat": 4, "nbformat_minor": 5}
+
+
+def notebook_text(notebook: Mapping[str, Any]) -> str:
+    """As Jupyter saves it."""
+    cells = [cell | {"source": cell["source"].splitlines(True)} for cell in notebook["cells"]]
+    saved = {**notebook, "cells": cells}
+    return json.dumps(saved, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
+
+
+def make_notebook(assignment: Assignment, *, filled: bool = False) -> Json:
     """The students' notebook or, if `filled`, one with the reference and the model answers."""
-    cells: dict[str, nbformat.NotebookNode] = {}
-    for kind, name, text, tag in _cells(assignment, filled):
-        # nbformat's own ids are random.
-        id = re.sub(r"[^\w-]", "-", name, flags=re.ASCII)[:56]
-        id += f"-{len(cells)}" if id in cells else ""
-        cells[id] = kind(text, id=id, metadata={"tags": [tag]} if tag else {})
-    cells["set-up"].metadata.update(cellView="form", jupyter={"source_hidden": True})  # Folded.
-    notebook: nbformat.NotebookNode = _V4.new_notebook(cells=[*cells.values()], metadata=METADATA)
-    return notebook
+    return notebook_of(_cells(assignment, filled))
 
 
-def notebook_text(notebook: nbformat.NotebookNode) -> str:
-    return f"{_V4.writes(notebook)}\n"
+def guide(assignment: Assignment) -> str:
+    return (
+        "Run the set-up cell. Fill in each question's cell and run it, then run the check "
+        f"below it, which tries the public tests on what you have run so far. {rules(assignment)} "
+        "When you are done, save this notebook and hand it in."
+    )
 
 
-_V4: Any = nbformat.v4
-
-
-def _cells(assignment: Assignment, filled: bool) -> Iterator[tuple[Any, str, str, str]]:
-    markdown, code = _V4.new_markdown_cell, _V4.new_code_cell
+def _cells(assignment: Assignment, filled: bool) -> Iterator[Json]:
     groups = code_cells(assignment, (make_solution if filled else make_stub)(assignment))
     written, sections = load_written(assignment), read_sections(assignment)
     title, _, opening = sections[0].text.partition("\n")
-    guide = (
-        "Run the set-up cell. Fill in each question's cell and run it, then run the check "
-        "below it, which tries the "
-        f"public tests on what you have run so far. {rules(assignment)} "
-        "When you are done, save this notebook and hand it in."
-    )
-    yield markdown, "title", f"{title}\n\n{guide}", ""
-    set_up = SET_UP.format(name=assignment.name)
-    if any("__file__" in text for text in groups.values()):  # A kernel has none.
-        set_up += f'\n\n__file__ = "{assignment.module}.py"'
-    yield code, "set-up", set_up, SKIP_TAG
+    yield new_cell("markdown", "title", f"{title}\n\n{guide(assignment)}")
+    yield set_up_cell(assignment)
     first = next(section for section in sections if section.questions)
     for section in sections:
         if section is first and groups[""]:
-            yield code, "provided", groups[""], ""
+            yield new_cell("code", "provided", groups[""])
         if text := opening.strip() if section is sections[0] else section.text:
-            yield markdown, "text", text, ""
+            yield new_cell("markdown", "text", text)
         for question in section.questions:
             name = question.name
             if question.manual:
-                yield markdown, f"prompt-{name}", written[name].prompt, ""
-            if question.functions:
-                yield code, f"question-{name}", groups[name], ""
+                yield new_cell("markdown", f"prompt-{name}", written[name].prompt)
+            if groups[name]:
+                yield new_cell("code", f"question-{name}", groups[name])
             if question.manual:
                 answer = written[name].model_answer if filled else PLACEHOLDER
-                yield markdown, f"answer-{name}", answer, f"answer:{name}"
+                yield new_cell("markdown", f"answer-{name}", answer, f"answer:{name}")
             else:
-                yield code, f"check-{name}", f'fairmark.check("{name}")', SKIP_TAG
+                yield check_cell(name)
     for step in read_experiment(assignment):
-        kind, tag = (markdown, "") if step.markdown else (code, SKIP_TAG)
-        yield kind, "experiment", step.text, tag
+        kind, tag = ("markdown", "") if step.markdown else ("code", SKIP_TAG)
+        yield new_cell(kind, "experiment", step.text, tag)
 
 
 def code_cells(assignment: Assignment, code: Code) -> dict[str, str]:

@@ -11,8 +11,8 @@ from collections.abc import Collection, Iterable, Iterator
 from types import CodeType
 from typing import NamedTuple
 
+from fairmark import splitting
 from fairmark.assignment import outline
-from fairmark.engine import splitting
 from fairmark.records import Problem, Program
 
 MAX_CODE_BYTES = 4 * 2**20

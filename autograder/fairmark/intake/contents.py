@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from fairmark.errors import FairmarkError
 from fairmark.intake import names
-from fairmark.intake.documents import Block, code_cells, read_blocks
+from fairmark.intake.documents import Block, read_blocks
 from fairmark.intake.files import MAX_ZIP_ENTRIES, MIB, File, check_entries, unzip
+from fairmark.intake.notebook_code import counted_cells
 from fairmark.intake.progress import definitions
 from fairmark.intake.records import Wanted
 from fairmark.records import Cell
@@ -79,7 +80,7 @@ def _limit(passed: bool, cause: str) -> None:
 
 def _document(file: File, data: bytes, wanted: Wanted) -> Document:
     blocks = read_blocks(file.name, data)
-    cells = code_cells(blocks, wanted.names)
+    cells = counted_cells(blocks, wanted.graded)
     return Document(file, blocks, cells, definitions(cells, wanted.names))
 
 

@@ -2,25 +2,24 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable
-from itertools import islice
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from sys import stdlib_module_names
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from fairmark import splitting
+from fairmark.assignment.outline import imported_modules
 from fairmark.errors import FairmarkError
-from fairmark.records import Cell, Program
+from fairmark.intake.notebook_code import Graded, counted_cells
+from fairmark.records import MAX_CODE_BYTES, Cell, Program
 from fairmark.text import decode
 
-MAX_TEXT = 8 * 2**20  # Of a script, or of all a notebook's cells without their outputs.
+MAX_TEXT = 8 * 2**20  # Of all a notebook's cells, without their outputs.
 MAX_LINES, MAX_CELLS = 200_000, 5000
 MAX_VALUES = 5_000_000  # In a notebook's JSON. Each takes far more memory than its text.
-SKIP_TAG = "fairmark-skip"
-_DEFINED = re.compile(r"(?m)^(?:def|class) +(\w+)")
-_USED = re.compile(r"(?<![\w.])(\w+)(?:\(|\.\w)")
+_IMPORTED_BY_NAME = re.compile(r"""(?:%run +(?:-i +)?(?:\./)?|import_module\(["'])(\w+)""")
 
 _OTHER_FORMATS = {
     "a PDF": rb"%PDF-",
@@ -41,6 +40,7 @@ class Block(Struct, frozen=True):
     source: str
     number: int = 0
     metadata: dict[str, Any] = {}
+    id: str = ""
 
     @property
     def tags(self) -> list[Any]:
@@ -52,6 +52,7 @@ class _Cell(Struct):
     cell_type: str = "code"
     source: str | list[str] | None = None
     metadata: Any = None
+    id: Any = None
     input: str | list[str] | None = None  # Formats 2 and 3 have these two.
     level: int = 1
 
@@ -62,7 +63,7 @@ class _Notebook(Struct):
 
 
 def read_program(
-    file: Path | str, data: bytes | None = None, graded: Collection[str] = ()
+    file: Path | str, data: bytes | None = None, graded: Graded | None = None
 ) -> Program:
     """The code of a script or notebook: a path, or a name with its bytes.
 
@@ -78,7 +79,7 @@ def read_program(
 
     try:
         blocks = read_blocks(str(file), path.read_bytes() if data is None else data)
-        cells = code_cells(blocks, graded)
+        cells = counted_cells(blocks, graded or Graded())
         return Program(path.name, cells, imported_siblings(cells, beside))
     except OSError as error:
         raise FairmarkError(f"{error.filename}: {error.strerror}.") from None
@@ -100,16 +101,15 @@ def read_blocks(name: str, data: bytes) -> tuple[Block, ...]:
 
 
 def read_source(name: str, data: bytes) -> str:
-    _check_size(name, len(data), data.count(b"\n"))
-    text = decode(data, name)
-    if "\0" in text:
-        raise FairmarkError(f"{name}: this is not a text file.")
-    return text
+    _check_size(name, data.count(b"\n"), len(data), len(data))
+    return decode(data, name)
 
 
-def _check_size(name: str, size: int, lines: int) -> None:
+def _check_size(name: str, lines: int, code: int, size: int) -> None:
     if lines > MAX_LINES:
         raise FairmarkError(f"{name}: it is over the limit of {MAX_LINES:,} lines.")
+    if code > MAX_CODE_BYTES:
+        raise FairmarkError(f"{name}: its code is over the limit of {MAX_CODE_BYTES >> 20} MiB.")
     if size > MAX_TEXT:
         raise FairmarkError(f"{name}: its text is over the limit of {MAX_TEXT >> 20} MiB.")
 
@@ -133,7 +133,8 @@ def _notebook(name: str, data: bytes) -> tuple[Block, ...]:
         raise FairmarkError(f"{name}: it is over the limit of {MAX_CELLS:,} cells.")
     blocks = tuple(_block(cell, number) for number, cell in enumerate(cells, 1))
     text = "".join(block.source for block in blocks)
-    _check_size(name, len(text), text.count("\n"))
+    code = sum(len(block.source) for block in blocks if block.kind == "code")
+    _check_size(name, text.count("\n"), code, len(text))
     return blocks
 
 
@@ -142,70 +143,37 @@ def _block(cell: _Cell, number: int) -> Block:
     if isinstance(source, list):  # Format 2 stores lines without their ends.
         ended = all(line.endswith(("\n", "\r")) for line in source[:-1])
         source = ("\n" if cell.input and not ended else "").join(source)
-    source = source.encode("utf-8", "replace").decode().replace("\r\n", "\n")
+    source = source.encode("utf-8", "replace").decode().replace("\r\n", "\n").replace("\0", "")
     metadata = cell.metadata if isinstance(cell.metadata, dict) else {}
     if cell.cell_type == "heading":
         return Block("markdown", f"{'#' * min(max(cell.level, 1), 6)} {source}", number, metadata)
-    return Block(cell.cell_type, source, number, metadata)
-
-
-def code_cells(blocks: Iterable[Block], graded: Collection[str] = ()) -> tuple[Cell, ...]:
-    """The cells to run. Students also write in cells that are tagged to be skipped, and a copy of
-    one keeps its tag. So those give up whatever the work needs and finds nowhere else."""
-    code = [block for block in blocks if block.kind == "code" and block.source.strip()]
-    kept = {block.number: block.source for block in code if SKIP_TAG not in block.tags}
-    for block in code:
-        if not set(_DEFINED.findall(block.source)).isdisjoint(graded):
-            kept[block.number] = block.source
-    work = "\n".join(kept.values())
-    needed = set(_USED.findall(work)) - {*_DEFINED.findall(work), *_bound(work), "fairmark"}
-    for block in (block for block in code if block.number not in kept):
-        if needed.intersection(_DEFINED.findall(block.source)):
-            kept[block.number] = block.source
-        elif needed & _bound(block.source):
-            lines = block.source.split("\n")
-            kept[block.number] = "\n".join(line * bool(needed & _bound(line)) for line in lines)
-    return tuple(Cell(source, number) for number, source in sorted(kept.items()))
-
-
-def _bound(source: str) -> set[str]:
-    """Roughly, the names that one-line imports at the top level bind."""
-    lines = re.findall(r"(?m)^(?:from +\S+ +)?import +([^(#\n]+)", source)
-    parts = (part.split() for line in lines for part in line.split(","))
-    return {words[-1].partition(".")[0] for words in parts if words}
+    # Colab keeps an id of its own in the metadata.
+    return Block(cell.cell_type, source, number, metadata, str(metadata.get("id") or cell.id or ""))
 
 
 def imported_siblings(cells: Iterable[Cell], beside: Callable[[str], str | None]) -> dict[str, str]:
     """The student's modules that this code may import. `beside` gives a relative path's text."""
     found: dict[str, str] = {}
-    tried = set(stdlib_module_names)  # A student's random.py must not replace the real one.
-    pending = [("", cell.source) for cell in cells]
+    tried: set[str] = set()
+    pending = [("", splitting.without_cell_magic(cell.source)) for cell in cells]
     while pending:
-        package, source = pending.pop()
-        for name in sorted(_imported(source, package) - tried):
+        importer, source = pending.pop()
+        for name in sorted(_imported(source, importer) - tried):
             tried.add(name)
             path = name.replace(".", "/")
-            for file, parent in (
-                (f"{path}/__init__.py", name),
-                (f"{path}.py", name.rpartition(".")[0]),
-            ):
+            for file in (f"{path}/__init__.py", f"{path}.py"):
                 if (text := beside(file)) is not None:
                     found[name] = text
-                    pending.append((parent, text))
+                    pending.append((file, text))
                     break
     folders = {name[: dot.start()]: "" for name in found for dot in re.finditer(r"\.", name)}
     return dict(sorted((folders | found).items()))
 
 
-def _imported(source: str, package: str) -> set[str]:
-    """Every name that a line could be importing. The code may not parse, so this goes by words."""
-    names: set[str] = set()
-    lines = (line for line in source.split("\n") if "import" in line or "%run" in line)
-    for line in islice(dict.fromkeys(lines), 1000):
-        words = re.findall(r"\w[\w.]*", line[:500].partition("#")[0])
-        if start := re.match(r"\s*from\s+(\.?)([\w.]*)", line):
-            parent = f"{package if start[1] else ''}.{start[2]}".strip(".")
-            words = [f"{parent}.{word}".strip(".") for word in words]
-        for parts in (word.split(".")[:6] for word in words):
-            names.update(".".join(parts[:end]) for end in range(1, len(parts) + 1))
-    return {name for name in names if len(name) < 200 and all(name.split("."))}
+def _imported(source: str, file: str) -> set[str]:
+    """The modules that the code in `file` may import, with their packages."""
+    names = set(_IMPORTED_BY_NAME.findall(source))
+    if "import" in source:
+        names.update(*(imported_modules(node, file) for node in splitting.statements(source)[0]))
+    paths = (name.split(".") for name in names if len(name) < 200)
+    return {".".join(parts[:end]) for parts in paths for end in range(1, len(parts) + 1)}

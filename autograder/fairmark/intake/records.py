@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from fairmark.assignment import Assignment
 from fairmark.intake.files import File
+from fairmark.intake.notebook_code import Graded
 from fairmark.records import Envelope, Program
 
 
@@ -19,11 +20,13 @@ class Wanted(Struct, frozen=True):
     assignment: str = ""  # The name of its folder, as in submitted/<student>/<assignment>/.
     notebooks: tuple[str, ...] = ()  # The stems of further notebooks that are part of the work.
     reader: "Callable[[Any], Work] | None" = None  # For another tool's format: takes `Contents`.
+    graded: Graded = Graded()  # For reading a notebook.
 
     @classmethod
     def of(cls, assignment: Assignment) -> "Wanted":
         manual = tuple(name for name, question in assignment.questions.items() if question.manual)
-        return cls(assignment.module, assignment.functions, manual, assignment.name)
+        graded = Graded.of(assignment)
+        return cls(assignment.module, assignment.functions, manual, assignment.name, graded=graded)
 
 
 class Work(Struct, frozen=True):

@@ -1,42 +1,87 @@
 """The notebook's check cell. The engine runs pytest and the student's code outside the kernel."""
 
-import sys
+import contextlib
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+
 from fairmark.errors import FairmarkError
-from fairmark.intake.documents import imported_siblings
-from fairmark.records import Cell, Program
-from fairmark.student.checking import Shown, check_work
-from fairmark.student.handout import Handout, Work, open_handout
+from fairmark.intake.documents import Block, imported_siblings, read_blocks
+from fairmark.intake.notebook_code import Graded
+from fairmark.records import Program
+from fairmark.student import history
+from fairmark.student.checking import Report, check_work
+from fairmark.student.handout import Handout, Work, find_work, open_handout
 from fairmark.student.live import live_cells
 from fairmark.text import read_text
 
-__all__ = ["Shown", "check"]
+
+class Checked(Struct, frozen=True):
+    """What `check` returns. It is true if every public test passed."""
+
+    report: Report
+    run: int  # The run of a cell that has shown it already.
+
+    def __bool__(self) -> bool:
+        return self.report.passed
+
+    def __repr__(self) -> str:
+        return self.report.text
+
+    def _ipython_display_(self) -> None:
+        if self.run != history.kernel().execution_count:
+            _show(self.report)
 
 
-def check(*questions: str) -> Shown:
+def check(*questions: str) -> Checked:
     """In a notebook: run the public tests of these questions, or of all, on what has been run."""
-    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
-    if shell is None:
+    if (shell := history.kernel()) is None:
         raise FairmarkError("check() is for notebooks. In a terminal, run `fairmark check`.")
     try:
         handout = open_handout(Path.cwd(), Path(shell.starting_dir))
-        chosen = handout.choose([getattr(question, "__name__", question) for question in questions])
-        return check_work(handout, chosen, lambda: _live_work(shell, handout, chosen))
+        chosen = handout.choose([_name(question, handout) for question in questions])
+        report = check_work(handout, chosen, lambda: _live_work(shell, handout, chosen))
     except FairmarkError as error:
-        return Shown(False, str(error))
+        report = Report(False, str(error))
+    _show(report)
+    return Checked(report, shell.execution_count)
+
+
+def _name(question: object, handout: Handout) -> str:
+    if isinstance(name := getattr(question, "__name__", question), str):
+        return name
+    names = ", ".join(f'"{name}"' for name in handout.assignment.questions)
+    raise FairmarkError(f"Give check the name of a question, in quotes: {names}.")
+
+
+def _show(report: Report) -> None:
+    forms = {"text/plain": report.text}
+    if report.view:
+        from fairmark.report.inert import inert
+        from fairmark.report.pages import environment
+
+        page = environment("fairmark.student").get_template("result.html")
+        forms["text/html"] = inert(page.render(view=report.view, remainder=report.remainder))
+    history.kernel().display_pub.publish(forms)
 
 
 def _live_work(shell: Any, handout: Handout, questions: list[str]) -> Work:
     assignment = handout.assignment
-    names = [name for question in questions for name in assignment.questions[question].functions]
-    # Each cell gets the number that the notebook shows beside it.
-    history = (Cell(text, n) for n, text in enumerate(shell.history_manager.input_hist_raw))
-    cells, problems = live_cells(history, shell.user_ns, names, handout.manifest.skipped)
+    if (name := f"{assignment.module}.ipynb") not in handout.manifest.files:
+        return find_work(handout, assignment.folder, questions)  # A project's work is in its files.
+    # Jupyter and VS Code say which file is open.
+    opened = shell.user_ns.get("__session__") or shell.user_ns.get("__vsc_ipynb_file__")
+    saved: tuple[Block, ...] = ()
+    with contextlib.suppress(OSError, FairmarkError):
+        path = Path(opened) if opened and Path(opened).is_file() else assignment.folder / name
+        saved = read_blocks(name, path.read_bytes())
+    chosen = [assignment.questions[question] for question in questions]
+    runs, graded = history.runs(shell), Graded.of(assignment)
+    cells, problems = live_cells(runs, shell.user_ns, saved, graded, chosen)
 
     def beside(name: str) -> str | None:
-        return read_text(path) if (path := assignment.folder / name).is_file() else None
+        is_own = name not in assignment.given and (path := assignment.folder / name).is_file()
+        return read_text(path) if is_own else None
 
-    program = Program(f"{assignment.module}.ipynb", cells, imported_siblings(cells, beside))
-    return Work(program, problems=problems)
+    return Work(Program(name, cells, imported_siblings(cells, beside)), problems=problems)

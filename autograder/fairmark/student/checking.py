@@ -11,32 +11,20 @@ from msgspec.structs import replace
 from fairmark.engine import Baseline, Engine
 from fairmark.errors import FairmarkError
 from fairmark.gradebook import number
-from fairmark.report import StudentView, feedback_text, inert, student_view
+from fairmark.report import StudentView, feedback_text, student_view
 from fairmark.student.handout import Handout, Work
 
 
-class Shown(Struct, frozen=True):
-    """What `check` says, in a form that a notebook can display."""
+class Report(Struct, frozen=True):
+    """What `check` says."""
 
     passed: bool
     text: str
     view: StudentView | None = None  # Its points are those of the public tests.
     remainder: str = ""
 
-    def __repr__(self) -> str:
-        return self.text
 
-    def __bool__(self) -> bool:
-        return self.passed
-
-    def _repr_html_(self) -> str | None:
-        from fairmark.report.pages import environment  # A terminal has no use for jinja2.
-
-        page = environment("fairmark.student").get_template("result.html")
-        return inert(page.render(view=self.view, remainder=self.remainder)) if self.view else None
-
-
-def check_work(handout: Handout, questions: Sequence[str], read: Callable[[], Work]) -> Shown:
+def check_work(handout: Handout, questions: Sequence[str], read: Callable[[], Work]) -> Report:
     try:
         baseline = msgspec.convert(handout.manifest.baseline, Baseline)
     except msgspec.ValidationError:
@@ -66,4 +54,4 @@ def check_work(handout: Handout, questions: Sequence[str], read: Callable[[], Wo
     parts = [f"{number(points, 2)} in {where}" for where, points in rest.items() if points]
     remainder = f"Points beyond the public tests: {' and '.join(parts) or 'none'}."
     passed = not any(question.failed for question in view.questions)
-    return Shown(passed, f"{feedback_text(view)}\n{remainder}", view, remainder)
+    return Report(passed, f"{feedback_text(view)}\n{remainder}", view, remainder)

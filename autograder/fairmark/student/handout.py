@@ -12,6 +12,7 @@ from fairmark.assignment.settings import SETTINGS_FILE
 from fairmark.errors import FairmarkError, suggestion
 from fairmark.intake import Attempt, Wanted, read_program
 from fairmark.intake.files import item_at
+from fairmark.intake.notebook_code import Graded
 from fairmark.intake.work import read_attempt
 from fairmark.records import Problem, Program
 from fairmark.student.manifest import MANIFEST_FILE, Manifest, digest, read_manifest
@@ -69,7 +70,7 @@ def _load(folder: Path, manifest: Manifest) -> Handout:
 def find_work(handout: Handout, file: Path, questions: Sequence[str]) -> Work:
     """The work in a file or, given a folder, what grading would make of the handout's."""
     if not file.is_dir():
-        return Work(read_program(file, graded=handout.assignment.functions))
+        return Work(read_program(file, graded=Graded.of(handout.assignment)))
     paths = sorted(handout.assignment.folder.iterdir())
     texts = [path for path in paths if path.suffix.lower() in (".py", ".ipynb", ".md")]
     files = tuple(found for path in texts if path.is_file() for found in item_at(path).files)

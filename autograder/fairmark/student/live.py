@@ -1,135 +1,193 @@
-"""A running notebook's definitions, as a program that leaves out its experiments.
+"""A running notebook as a program: the code that counts, cut down to what the questions need.
 
-Functions, classes and imports are taken from the cells that last defined them. The data that they
-refer to is taken as it stands in the kernel, so that nothing slow has to run again.
+Data is taken as it stands in the kernel, so that nothing slow runs again, but only where running
+the notebook from the top would give the same.
 """
 
 import ast
+import itertools
 import pickle
-import warnings
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from difflib import SequenceMatcher
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from types import ModuleType
 
-from msgspec import Struct
-
-from fairmark.assignment.outline import DEFINITIONS, bound_names
-from fairmark.assignment.statements import changed_names, first_line, needed_names, statement_text
-from fairmark.engine import splitting
+from fairmark.assignment import Question
+from fairmark.assignment.outline import bound_names, mentioned_names
+from fairmark.intake.dependencies import Dependencies, Statement, rewritten, statements_of
+from fairmark.intake.documents import Block
+from fairmark.intake.notebook_code import Graded, counted_cells
 from fairmark.records import Cell, Problem
+from fairmark.student.history import Run, as_notebook
 
-LARGEST_VALUE = 2**20  # Bytes of pickle. Anything larger is computed again.
-
-
-class Statement(Struct):
-    cell: Cell
-    node: ast.stmt
-    binds: set[str]
-    skipped: bool  # It is in a cell that grading won't run.
-    kept: bool = False
-    values: str = ""  # Assignments that stand in for it.
+LARGEST_VALUE = 2**19  # Bytes of pickle. Anything larger is computed again.
+ROOM_FOR_VALUES = 2**21  # Characters, of the limit on a program's size.
 
 
 def live_cells(
-    history: Iterable[Cell],
+    history: Sequence[Run],
     namespace: Mapping[str, object],
-    names: Collection[str],
-    skipped: Collection[str],
+    saved: Sequence[Block],
+    graded: Graded,
+    questions: Collection[Question],
 ) -> tuple[tuple[Cell, ...], tuple[Problem, ...]]:
-    """What it takes to define `names`, from the cells that ran, bar those like one in `skipped`."""
-    statements = list(_statements(history, skipped))
-    problems = tuple(_undo_rebindings(statements, namespace, names))
-    pending, seen = [(name, len(statements)) for name in names], set()
-    while pending:
-        name, before = wanted = pending.pop()
-        binders = [index for index in range(before) if name in statements[index].binds]
-        graded = [index for index in binders if not statements[index].skipped]
-        if wanted in seen or not graded or name not in namespace:
-            continue
-        seen.add(wanted)
-        value, last = namespace[name], graded[-1]
-        undone = name in names and isinstance(statements[last].node, DEFINITIONS)
-        if last == binders[-1] and not undone and (assignment := _as_it_stands(name, value)):
-            statements[last].values += assignment
-            continue
-        for index, statement in enumerate(statements):
-            node = statement.node
-            changes = not isinstance(value, ModuleType) and name in changed_names(node)
-            # `import a.b` and `import a.c` both bind a, and both count.
-            imports = isinstance(node, ast.Import) and name in statement.binds
-            if index == last or (not statement.skipped and (imports or (changes and index > last))):
-                statement.kept = True
-                # `f = cache(f)` needs the f before it. Otherwise, the newest of a name counts.
-                own = () if isinstance(node, DEFINITIONS) else statement.binds
-                pending += [(n, index if n in own else len(statements)) for n in needed_names(node)]
-    return _cells(statements), problems
+    """The cells that answer `questions`, and a word on each name that only the kernel still has."""
+    notebook = as_notebook(history, {block.id: block.number for block in saved if block.id}, graded)
+    cells = counted_cells([Block("code", run.source, run.number) for run in notebook], graded)
+    live = _Live(cells, history, namespace)
+    names = [name for question in questions for name in question.names]
+    # Rules are read from the code, so no value may stand in for that.
+    ruled = [name for q in questions if q.forbid or q.require for name in q.names]
+    checked = {
+        name: place
+        for place, cell in enumerate(cells)
+        for question in cell.checks
+        for name in graded.variables[question]
+    }
+    computed = live.dependencies.needed(ruled)[1]
+    kept, values, needed = live.cut(names, computed, checked)
+
+    edits: dict[int, dict[Statement, str]] = {place: {} for place in range(len(cells))}
+    for index, (place, statement) in enumerate(live.lines):
+        if index not in kept:
+            edits[place][statement] = "; ".join(values.get(index, ()))
+    asked = {question.name for question in questions}
+    program = (
+        Cell(
+            rewritten(cell.source, live.parsed[place], edits[place]),
+            cell.number,
+            tuple(question for question in cell.checks if question in asked),
+            _label(live.runs[place], saved),
+        )
+        for place, cell in enumerate(cells)
+    )
+    problems = tuple(
+        Problem(f"In [{number}]", f"It made {name}, but that code has been changed or deleted.")
+        for name in sorted(needed)
+        if not live.dependencies.setters(name) and (number := live.strays.get(name))
+    )
+    return tuple(cell for cell in program if cell.checks or statements_of(cell.source)), problems
 
 
-def _statements(history: Iterable[Cell], skipped: Collection[str]) -> Iterator[Statement]:
-    for cell in history:
-        cell = Cell(splitting.without_cell_magic(cell.source), cell.number)
-        nodes, errors = splitting.statements(cell.source)
-        if errors or not _compiles(nodes):  # It defined nothing, and the kernel has said why.
-            continue
-        # The kernel doesn't know cells' tags, and students tinker with the experiment.
-        words = cell.source.split()
-        skip = any(SequenceMatcher(None, words, text.split()).ratio() > 0.7 for text in skipped)
-        for node in nodes:
-            binds = set(bound_names(node))
-            binds.update(*(n.names for n in ast.walk(node) if isinstance(n, ast.Global)))
-            always = "*" in binds or getattr(node, "module", "") == "__future__"
-            yield Statement(cell, node, binds, skip, kept=always and not skip)
+def _label(run: Run, saved: Sequence[Block]) -> str:
+    """As in feedback, "cell 5" is a place in the saved notebook."""
+    places = [block.number for block in saved if block.source.strip() == run.source.strip()]
+    return f"cell {places[0]} (In [{run.number}])" if len(places) == 1 else f"In [{run.number}]"
 
 
-def _compiles(nodes: list[ast.stmt]) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(ast.Module(nodes, []), "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-    except SyntaxError:
-        return False
-    return True
+class _Live:
+    def __init__(
+        self, cells: Sequence[Cell], history: Sequence[Run], namespace: Mapping[str, object]
+    ) -> None:
+        by_number = {run.number: run for run in history}
+        self.runs = [by_number[cell.number] for cell in cells]
+        self.parsed = [statements_of(cell.source) for cell in cells]
+        self.lines = [(at, s) for at, statements in enumerate(self.parsed) for s in statements]
+        self.dependencies = Dependencies([statement for _, statement in self.lines])
+        self.strays = _strays(cells, history)
+        self._value = cache(lambda name: self._as_it_stands(name, namespace))
+
+    def cut(
+        self, names: Collection[str], computed: set[str], checked: Mapping[str, int]
+    ) -> tuple[set[int], dict[int, list[str]], set[str]]:
+        """The lines to run, the assignments that stand in for others, and every name needed."""
+        # Where cells have no ids, a syntax error may be one that was mended long ago.
+        always = {i for i, (at, s) in enumerate(self.lines) if not s.node and self.runs[at].cell}
+        taken: dict[str, range] = {}  # From the first line that sets it to the last.
+
+        def choose(name: str, setters: set[int]) -> set[int]:
+            if name in computed or not self._value(name):
+                return setters
+            setters = self.dependencies.setters(name)
+            taken[name] = range(min(setters), max(setters) + 1)
+            return set()
+
+        while True:
+            taken.clear()
+            roots = always | self.dependencies.settings()
+            kept, needed = self.dependencies.needed(names, roots, choose)
+            running = {index for index in kept if self._computes(index)}
+            sizes = itertools.accumulate(len(self._value(name)) for name in taken)
+            # A check, or a line that runs again, may need a name as it was at an earlier point.
+            refused = {
+                name
+                for (name, span), size in zip(taken.items(), sizes, strict=True)
+                if not running.isdisjoint(span)
+                or checked.get(name, len(self.runs)) < self.lines[span[-1]][0]
+                or size > ROOM_FOR_VALUES
+            }
+            if not refused:
+                break
+            computed |= refused
+        values: dict[int, list[str]] = {}
+        for name, span in sorted(taken.items()):
+            values.setdefault(span[-1], []).append(self._value(name))
+        return kept, values, needed
+
+    def _computes(self, index: int) -> bool:
+        _, statement = self.lines[index]
+        return not (statement.defines or statement.imports)
+
+    def _run(self, index: int) -> Run:
+        return self.runs[self.lines[index][0]]
+
+    def _as_it_stands(self, name: str, namespace: Mapping[str, object]) -> str:
+        """A statement that gives `name` the kernel's value, or "" if it must be computed."""
+        value, setters = namespace.get(name, print), self.dependencies.setters(name)
+        if callable(value) or isinstance(value, ModuleType) or not setters:
+            return ""
+        if not all(map(self._computes, setters)) or not self._is_up_to_date(name):
+            return ""
+        try:
+            data = pickle.dumps(value)
+        except Exception:  # Pickling runs the value's own code.
+            return ""
+        if b"__main__" in data or len(data) > LARGEST_VALUE:
+            return ""
+        return f'{name} = __import__("pickle").loads({data!r})'
+
+    def _is_up_to_date(self, name: str) -> bool:
+        """Whether all that it depends on ran as it would from the top, and nothing interfered."""
+        lines, names = self.dependencies.needed([name])
+        strayed = any(map(self._has_strayed, names & self.strays.keys()))
+        return not strayed and all(map(self._ran_in_order, filter(self._computes, lines)))
+
+    def _ran_in_order(self, index: int) -> bool:
+        run, (_, statement) = self._run(index), self.lines[index]
+        lines, names = self.dependencies.needed(statement.reads)
+        lines.update(*map(self.dependencies.setters, statement.sets))
+        for other in (other for other in lines if not self.lines[other][1].imports):
+            if (self._run(other).number - run.number) * (other - index) < 0:
+                return False
+            if other <= index and not self._run(other).finished:
+                return False
+        for name in names - _assigned(statement):
+            first = min(self.dependencies.setters(name), default=-1)
+            if first > index or (first == index and name in self.strays):
+                return False
+        return run.finished
+
+    def _has_strayed(self, name: str) -> bool:
+        setters = self.dependencies.setters(name)
+        return not setters or self.strays[name] >= self._run(min(setters)).number
 
 
-def _undo_rebindings(
-    statements: list[Statement], namespace: Mapping[str, object], names: Collection[str]
-) -> Iterator[Problem]:
-    """Find `accuracy = accuracy(y, p)`, which grading undoes too."""
-    for name in names:
-        binders = [statement for statement in statements if name in statement.binds]
-        defined = [i for i, s in enumerate(binders) if isinstance(s.node, DEFINITIONS)]
-        if defined and not callable(namespace.get(name)):
-            for statement in binders[defined[-1] + 1 :]:
-                statement.binds.remove(name)
-                yield Problem(
-                    f"cell {statement.cell.number}, line {statement.node.lineno}",
-                    f"this replaces your {name} with a value. Give the value another name.",
-                    statement.cell.source.split("\n")[statement.node.lineno - 1],
-                )
+def _strays(cells: Sequence[Cell], history: Sequence[Run]) -> dict[str, int]:
+    """For each name, the last run that set it with code that is gone or doesn't count."""
+    counted = {(cell.number, s.lines) for cell in cells for s in statements_of(cell.source)}
+    ran = [(run.number, s) for run in history for s in statements_of(run.source)]
+    imports = (s for cell in cells for s in statements_of(cell.source) if s.imports)
+    imported = {name for statement in imports for name in statement.sets}
+    everything = Dependencies([statement for _, statement in ran])
+    return {
+        name: ran[index][0]
+        for name in {name for _, s in ran for name in s.sets | s.effects} - imported
+        for index in sorted(everything.setters(name))
+        if (ran[index][0], ran[index][1].lines) not in counted
+    }
 
 
-def _as_it_stands(name: str, value: object) -> str:
-    """A statement that gives `name` this value, if it is data that can leave the kernel."""
-    if callable(value) or isinstance(value, ModuleType):
-        return ""
-    try:
-        data = pickle.dumps(value)
-    except Exception:  # Pickling runs the value's own code.
-        return ""
-    if b"__main__" in data or len(data) > LARGEST_VALUE:
-        return ""
-    return f'{name} = __import__("pickle").loads({data!r}); '
-
-
-def _cells(statements: list[Statement]) -> tuple[Cell, ...]:
-    """The chosen statements, each on the line where the student wrote it."""
-    sources: dict[int, str] = {}
-    for statement in statements:
-        cell, node = statement.cell, statement.node
-        kept = statement_text(cell.source, node) if statement.kept else ""
-        if kept.startswith("%"):  # The statement's columns don't count the %time before it.
-            kept = ast.unparse(node)
-        if text := f"{kept}\n{statement.values}".strip():
-            source = sources.get(cell.number, "")
-            gap = "\n" * (first_line(node) - 1 - source.count("\n"))
-            sources[cell.number] = f"{source}{gap}{text}\n"
-    return tuple(Cell(source, number) for number, source in sources.items())
+def _assigned(statement: Statement) -> set[str]:
+    """The names that a statement gives a value of its own, perhaps inside a loop."""
+    assignments = (n for n in ast.walk(statement.node or ast.Pass()) if isinstance(n, ast.Assign))
+    inner = (set(bound_names(node)) - mentioned_names(node.value) for node in assignments)
+    return set(statement.sets - statement.reads).union(*inner)

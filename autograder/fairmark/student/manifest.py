@@ -15,7 +15,6 @@ class Manifest(Struct, frozen=True):
     stub: str
     hidden: dict[str, str]  # By question: the points in hidden tests, as an exact fraction.
     baseline: object  # The engine's, of the public tests.
-    skipped: tuple[str, ...]  # The code of the notebook's cells that grading skips.
     files: dict[str, str] = {}  # The digest of each file as it was built.
     others: dict[str, str] = {}  # The stubs of a project's further files.
 

@@ -11,8 +11,9 @@ from typing import Any
 
 from fairmark.errors import FairmarkError
 from fairmark.intake import File
-from fairmark.intake.documents import Block, code_cells
+from fairmark.intake.documents import Block
 from fairmark.intake.files import MIB
+from fairmark.intake.notebook_code import Graded, counted_cells
 from fairmark.records import Program
 
 Files = dict[str, File]  # By path within the folder.
@@ -41,7 +42,7 @@ def program_of(
             used.append(file)
         except FairmarkError as error:
             notes.append(str(error))
-    cells = tuple(cell for blocks in documents.values() for cell in code_cells(blocks))
+    cells = tuple(c for blocks in documents.values() for c in counted_cells(blocks, Graded()))
     return Program(next(iter(documents)), cells, files=files), used, notes[:5]
 
 

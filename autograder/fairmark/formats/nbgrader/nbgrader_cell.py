@@ -4,10 +4,10 @@ import math
 import os
 import sys
 
-from fairmark.student.cell import Shown, check
+from fairmark.student.cell import Checked, check
 
 
-def public_tests(question: str) -> Shown | float | None:
+def public_tests(question: str) -> Checked | float | None:
     execution = os.environ.get("NBGRADER_EXECUTION")
     if execution == "autograde":
         # Our settings are not in force, or this cell would not run. An error here would score 0,
@@ -16,5 +16,5 @@ def public_tests(question: str) -> Shown | float | None:
     shown = check(question)
     if execution != "validate":
         return shown
-    print(shown.text, file=sys.stdout if shown.passed else sys.stderr)  # stderr fails the cell.
+    print(shown, file=sys.stdout if shown else sys.stderr)  # stderr fails the cell.
     return None

@@ -16,7 +16,7 @@ from fairmark.authoring.stub import make_stub
 from fairmark.authoring.text import ANSWERS_FILE
 from fairmark.errors import FairmarkError
 from fairmark.formats.exported import packing
-from fairmark.intake.documents import SKIP_TAG
+from fairmark.intake.notebook_code import SKIP_TAG
 
 HIDDEN = "hidden"  # Beside source/, all of whose files reach students.
 UNCONFINED_FILE = "no-sandbox"  # In an assignment's private copy.
@@ -72,7 +72,9 @@ def export(source: Path, out: Path, *, force: bool = False, sandbox: bool = True
 
 def _source_notebook(assignment: Assignment) -> nbformat.NotebookNode:
     """The handout's notebook with the reference in it, and nbgrader's metadata."""
-    notebook, blank = make_notebook(assignment, filled=True), make_notebook(assignment).cells
+    as_nodes: Any = nbformat.from_dict
+    notebook: nbformat.NotebookNode = as_nodes(make_notebook(assignment, filled=True))
+    blank = as_nodes(make_notebook(assignment)).cells
     questions = iter(assignment.questions.values())  # Each ends in an answer or a check.
     for index, cell in enumerate(notebook.cells):
         kind = cell.id.partition("-")[0]

@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
-from fairmark.engine import splitting
+from fairmark import splitting
 from fairmark.formats.imported import course
 from fairmark.formats.imported.folder import Files, beside, program_of
 from fairmark.formats.imported.session import Ran, Session

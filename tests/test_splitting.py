@@ -3,8 +3,8 @@ import ast
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairmark.engine import splitting
-from fairmark.engine.splitting import statements, without_cell_magic
+from fairmark import splitting
+from fairmark.splitting import statements, without_cell_magic
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
