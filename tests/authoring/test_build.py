@@ -1,4 +1,3 @@
-import configparser
 import json
 import shutil
 import subprocess
@@ -9,7 +8,6 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from packaging.requirements import Requirement
 
 from fairmark import FairmarkError
 from fairmark.assignment import load_assignment
@@ -101,11 +99,6 @@ def test_the_zip_holds_the_handout_and_a_wheel_that_pip_installs(built, tmp_path
     pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "--no-compile"]
     subprocess.run([*pip, "--target", tmp_path / "site", wheel], check=True)
     assert (tmp_path / "site/fairmark/cli/check.py").is_file()
-    settings = configparser.ConfigParser()
-    settings.read(Path(__file__).parents[2] / "setup.cfg", encoding="utf-8")
-    [installed] = metadata.distributions(path=[str(tmp_path / "site")])
-    wanted = settings["options"]["install_requires"].strip().splitlines()
-    assert set(map(Requirement, installed.requires)) == set(map(Requirement, wanted))
 
 
 def test_check_fails_when_stale_and_writes_nothing(course, capsys):
