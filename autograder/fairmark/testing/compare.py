@@ -80,7 +80,7 @@ def _marked(number: int, found: str | None, wanted: str | None) -> str:
         return f"The output ends before line {number}, which should be:\n{(wanted or '')[:200]}"
     if wanted is None:
         return f"The output should end before line {number}, which is:\n{found[:200]}"
-    same = len(os.path.commonprefix([found, wanted]))
+    same = len(os.path.commonprefix([found, wanted]))  # noqa: RUF071  (These are no paths.)
     start = max(0, same - 40)
     lead = "…" * bool(start)
     return (
