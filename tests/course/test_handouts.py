@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from nbclient import NotebookClient
 from nbformat import from_dict
+from nbformat.v4 import new_code_cell
 
 import fairmark
 from fairmark.assignment import load_assignment
@@ -25,6 +26,10 @@ QUOTING = {
     "logistic_regression": ["penalty_and_sparsity"],
     "perceptron": ["reading_the_experiment"],
 }
+NO_SPEECH_IS_SPLIT = """
+speech = np.array([row["speech"] for row in passages])
+assert held_out.any() and set(speech[held_out]).isdisjoint(speech[~held_out])
+"""
 
 
 def quoted_figures(name):
@@ -56,6 +61,8 @@ def test_the_filled_notebook_passes_its_checks_and_gives_the_quoted_figures(
     if name != "language_model":  # Each takes a second, and verify has graded these cells.
         notebook.cells = [cell for cell in notebook.cells if cell not in checks[:-1]]
         checks = checks[-1:]
+    if name in ("logistic_regression", "perceptron"):
+        notebook.cells.append(new_code_cell(NO_SPEECH_IS_SPLIT))
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": folder}}).execute()
     for cell in checks:
         [result] = cell.outputs
