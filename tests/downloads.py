@@ -6,9 +6,12 @@ import zipfile
 from pathlib import Path
 
 from fairmark.intake import Wanted, open_download
+from fairmark.intake.handout_text import phrases
 
 EXAMPLE = Path(__file__).parent / "example"
-WANTED = Wanted("stats", ("mean", "variance"), ("essay",), "ps1")
+PROSE = "### Why? `essay` (2 points)\nThink first.\n"
+PROSE += "Explain why the mean is not the median.\n## Experiment"
+WANTED = Wanted("stats", ("mean", "variance"), ("essay",), "ps1", handout=phrases([PROSE]))
 MEAN = "def mean(values):\n    return sum(values) / len(values)\n"
 VARIANCE = "def variance(values):\n    return mean([(v - mean(values)) ** 2 for v in values])\n"
 WORK = f"{MEAN}\n\n{VARIANCE}"

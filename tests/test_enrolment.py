@@ -4,11 +4,12 @@ from fractions import Fraction
 
 import pytest
 
+from downloads import WANTED, WORK, write
 from fairmark import FairmarkError
 from fairmark.gradebook import Policy, open_gradebook
-from fairmark.grading.enrolment import enrol, identify
+from fairmark.grading.enrolment import enrol, follow_roster, identify
 from fairmark.intake import Person, Wanted, open_download
-from sample_records import SCHEME
+from sample_records import SCHEME, WITH_ESSAY
 
 ROSTER = (Person("1001", "Ada King", ("ada", "77")), Person("1002", "Bo Li", ("bo",)))
 DUE = {"due": "2027-03-12 23:59", "timezone": "UTC"}
@@ -36,22 +37,22 @@ def blackboard(day):
 
 
 def test_a_late_file_joins_the_class_and_nobody_else_goes_missing(book):
-    assert enter(book, "a", "ada.py", roster=ROSTER) == {"1002": "", "ada": "ada.py"}
-    assert enter(book, "b", "bo.py", roster=ROSTER) == {"ada": "ada.py", "bo": "bo.py"}
-    assert [file.student for file in book.files()] == ["ada", "bo"]
+    assert enter(book, "a", "ada.py", roster=ROSTER) == {"1001": "ada.py", "1002": ""}
+    assert enter(book, "b", "bo.py", roster=ROSTER) == {"1001": "ada.py", "1002": "bo.py"}
+    assert [file.student for file in book.files()] == ["1001", "1002"]
 
 
 def test_what_was_granted_to_a_missing_student_holds_when_they_hand_in(book):
     enter(book, "a", "ada.py", roster=ROSTER, policy=Policy(**DUE, extensions={"1002": "2d"}))
     book.override("1002", "mean", Fraction(1), who="tutor", why="Oral exam.")
     enter(book, "b", "bo.py", roster=ROSTER)
-    assert book.policy.extensions == {"bo": "2d"}
-    assert book.marks_of("bo").questions["mean"].points == 1
+    assert book.policy.extensions == {"1002": "2d"}
+    assert book.marks_of("1002").questions["mean"].points == 1
 
 
 def test_one_person_keeps_one_row_when_they_hand_in_again_under_another_id(book):
     enter(book, "a", "kingada_77_5001_stats.py", roster=ROSTER)
-    assert enter(book, "b", "ada.py", roster=ROSTER) == {"1002": "", "77": "ada.py"}
+    assert enter(book, "b", "ada.py", roster=ROSTER) == {"1001": "ada.py", "1002": ""}
 
 
 def test_a_roster_given_later_passes_a_group_s_work_and_overrides_to_its_members(book):
@@ -87,14 +88,74 @@ def test_grading_the_class_again_does_not_displace_a_file_that_came_by_email(boo
     first = "kingada_77_5001_stats.py", "libo_78_5002_stats.py"
     enter(book, "a", *first, roster=ROSTER)
     enter(book, "mail", "ada.py", roster=ROSTER)
-    assert enter(book, "a", *first, roster=ROSTER)["77"] == "ada.py"
-    assert enter(book, "a", first[0], roster=ROSTER)["77"] == first[0]  # Asked for by name.
+    assert enter(book, "a", *first, roster=ROSTER)["1001"] == "ada.py"
+    assert enter(book, "a", first[0], roster=ROSTER)["1001"] == first[0]  # Asked for by name.
     enter(book, "mail", "ada.py", roster=ROSTER)
     newer = "kingada_77_5003_stats.py"
-    assert enter(book, "b", newer, first[1], roster=ROSTER)["77"] == newer
+    assert enter(book, "b", newer, first[1], roster=ROSTER)["1001"] == newer
 
 
 def test_the_right_download_displaces_one_that_was_graded_by_mistake(book):
     right = enter(book, "a", "ada.py", "bo.py", "cy.py")
     enter(book, "b", "ada.ipynb", "bo.ipynb")
     assert enter(book, "a", "ada.py", "bo.py", "cy.py") == right
+
+
+@pytest.mark.parametrize("download", [True, False])
+def test_a_roster_given_later_renames_students_with_all_that_they_were_granted(book, download):
+    names = "kingada_77_5001_stats.py", "ngdi_79_5002_stats.py"
+    enter(book, "a", *names, policy=Policy(**DUE, extensions={"77": "2d"}))
+    book.override("77", "mean", Fraction(1), who="tutor", why="Close.")
+    for _ in range(2):
+        enter(book, "a", *names, roster=ROSTER) if download else follow_roster(book, ROSTER)
+    ada = book.marks_of("1001")
+    assert list(book.handins()) == ["1001", "1002", "79"]
+    assert (ada.questions["mean"].points, ada.flags, ada.handin.id_in_lms) == (1, (), "77")
+    assert (book.policy.extensions, len(book.overrides("1001"))) == ({"1001": "2d"}, 1)
+
+
+def test_a_new_id_does_not_let_the_class_displace_a_file_that_came_by_email(book):
+    first = "kingada_77_5001_stats.py", "libo_78_5002_stats.py"
+    enter(book, "a", *first)
+    enter(book, "mail", "77.py")
+    assert enter(book, "a", *first, roster=ROSTER)["1001"] == "77.py"
+
+
+def hand_in(book, name, files):
+    with open_download([write(book.folder / name, files)], WANTED) as download:
+        enrol(book, download, book.policy, ())
+    return book.handins()
+
+
+def test_a_later_download_keeps_the_code_or_the_answers_that_it_lacks(book):
+    book.record_scheme(WITH_ESSAY)
+    first = {"a_1_10_s.py": WORK, "b_2_11_s.py": WORK, "b_2_12_answers.md": "## essay\nNo."}
+    second = {"a_1_20_answers.md": "## essay\nSo.", "b_2_21_s.py": f"{WORK}# Mended"}
+    before = hand_in(book, "first.zip", first)
+    after = hand_in(book, "second.zip", second)
+    assert (after["1"].program, book.text(after["1"].written["essay"])) == (
+        before["1"].program,
+        "So.",
+    )
+    assert after["2"].written == before["2"].written and after["2"].program != before["2"].program
+    assert all("last attempt" in handin.guesses[0] for handin in after.values())
+    assert hand_in(book, "second.zip", second) == after
+
+
+def test_what_staff_remove_from_a_class_folder_is_gone(book):
+    book.record_scheme(WITH_ESSAY)
+    hand_in(book, "class", {"ada.py": WORK, "ada.md": "## essay\nSo.", "bo.py": WORK})
+    (book.folder / "class/ada.md").unlink()
+    assert hand_in(book, "class", {})["ada"].written == {}
+
+
+@pytest.mark.parametrize("name", ["proof.pdf", "proof.HEIC", "proof.docx"])
+def test_a_document_reaches_the_marker_and_a_change_to_it_flags_their_mark(book, name):
+    book.record_scheme(WITH_ESSAY)
+    handin = hand_in(book, "class", {f"ada/{name}": "One", "bo.py": WORK})["ada"]
+    (shown,) = map(book.exhibit, handin.exhibits[""])
+    assert (shown.kind, shown.data) == ("application/pdf", b"One") or name.encode() in shown.data
+    assert book.marks_of("ada").questions["essay"].points is None
+    book.override("ada", "essay", Fraction(0), who="tutor", why="Blank.")
+    hand_in(book, "class", {f"ada/{name}": "Two"})
+    assert book.marks_of("ada").flags

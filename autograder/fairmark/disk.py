@@ -1,5 +1,7 @@
 """Writing so that a full disk or a kill leaves nothing half done."""
 
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -34,10 +36,14 @@ def scratch_folder(prefix: str = "fairmark-") -> Iterator[Path]:
 
 def write_whole(path: Path, content: bytes) -> None:
     """Write one of the files that the gradebook gives, whole or not at all."""
-    draft = path.with_name(f".{path.name}.draft")
+    target = Path(os.path.realpath(path))  # A link stays a link.
+    draft = target.with_name(f".{target.name}.draft")
     try:
-        draft.write_bytes(content)
-        draft.replace(path)
+        with draft.open("wb") as file:
+            with suppress(FileNotFoundError):  # Marks that were private must stay so.
+                shutil.copymode(target, draft)
+            file.write(content)
+        draft.replace(target)
     except OSError as error:
         with suppress(OSError):
             draft.unlink()

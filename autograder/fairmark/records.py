@@ -26,6 +26,13 @@ class Envelope(Struct, frozen=True):
     group: str = ""  # The name of the group that handed it in, even if its members are unknown.
     guesses: tuple[str, ...] = ()  # For staff: what intake had to guess. Each follows "2 students".
 
+    @property
+    def id_in_lms(self) -> str:
+        """Empty for a group's work, which bears the id of the group or of just one member."""
+        return (
+            (self.lms_id or self.student) if self.lms and not (self.members or self.group) else ""
+        )
+
 
 class Fate(StrEnum):
     GRADED = "graded"

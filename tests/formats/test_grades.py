@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from fairmark.cli import main
 from fairmark.formats.lms.cells import filled
+from fairmark.formats.lms.grades import export_grades
 from fairmark.gradebook import Handin, open_gradebook
 from fairmark.intake.table import read_table
 from fairmark.records import Result
@@ -56,12 +57,6 @@ def ada(book, student="11", lms="canvas", **more):
             "Student,ID,SIS User ID,SIS Login ID,Section,Sample statistics\n"
             "Points Possible,,,,,7\nAda Lovelace,11,,,,6.5\n",
         ),
-        (
-            "moodle",
-            "11",
-            "Identifier,Full name,Email address,Grade,Maximum Grade,Last modified (grade)\n"
-            "Participant 11,Ada Lovelace,ada@example.edu,6.5,7,\n",
-        ),
         ("blackboard", "ada", '"Username","Sample statistics [Total Pts: 7 Score]"\n"ada","6.5"\n'),
         (
             "brightspace",
@@ -82,9 +77,9 @@ def test_each_lms_gets_its_own_form(book, grades, lms, student, expected):
     assert grades() == grades("--format", lms) == expected
 
 
-def test_loose_files_need_a_format(book, grades):
+def test_work_from_plain_folders_needs_no_format(book, grades):
     ada(book, "ada", "")
-    assert "--format" in grades()
+    assert grades() == "student,name,email,Sample statistics\nada,Ada Lovelace,,6.5\n"
     assert grades("--format", "canvas").endswith("Ada Lovelace,,ada,ada,,6.5\n")
 
 
@@ -179,6 +174,37 @@ def test_a_moodle_teams_mark_goes_to_its_members(book, grades):
         f"Participant {n},P{n},{group},{{}}\n" for n, group in enumerate(["Red", "Red", "Blue"], 1)
     )
     assert grades(into=export.format("", "", "")) == export.format(6.5, 6.5, "")
+
+
+@pytest.mark.parametrize(
+    "column", ["Current Points", "Labs Final Score (2027)", "Labs Total", "SIS User ID", "Section"]
+)
+def test_a_column_that_the_lms_would_not_import_is_never_filled(book, grades, column):
+    ada(book)
+    header = CANVAS.replace("\n", ",Current Points,Labs Final Score (2027),Labs Total\n")
+    export = header + "Points Possible,,,,,7,,,(read only)\nA,11,,,,,0,0,0\n"
+    refusal = grades("--column", column, into=export)
+    assert "read-only" in refusal and refusal.count("--column") == 1
+
+
+def test_a_stray_nul_in_an_export_is_dropped(book, grades):
+    ada(book)
+    assert grades(into=CANVAS + "A\0,11,,,,\n") == CANVAS + "A,11,,,,6.5\n"
+
+
+def test_a_file_that_is_written_again_keeps_its_permissions(book, tmp_path):
+    ada(book)
+    (out := tmp_path / "upload.csv").touch(0o600)
+    assert main(["grades", str(tmp_path), "--out", str(out)]) == 0
+    assert out.stat().st_mode & 0o777 == 0o600 and "6.5" in out.read_text()
+
+
+def test_students_who_are_left_out_keep_their_cells_and_hold_nothing_up(book, tmp_path):
+    ada(book)
+    hand_in(book, "12", Result(error="Our fault."), lms="canvas")
+    (export := tmp_path / "export.csv").write_text(CANVAS + "A,11,,,,\nB,12,,,,3\n")
+    export_grades(tmp_path, export, into=export, leave={"12"})
+    assert export.read_text() == CANVAS + "A,11,,,,6.5\nB,12,,,,3\n"
 
 
 def test_a_workbook_is_filled_as_a_workbook_or_as_csv(book, grades, tmp_path):

@@ -111,7 +111,7 @@ def take_in(files):
     from fairmark.gradebook import Policy, digest
     from fairmark.gradebook.policy import lateness
     from fairmark.intake import Person, Wanted, open_download
-    from fairmark.intake.exhibits import exhibits
+    from fairmark.intake.attachments import attachments
 
     policy = Policy(due="2024-09-20 23:59", timezone="America/Chicago")
     roster = Person("11", "Ada King", ("ada",), "Red"), Person("12", "Bo Li")
@@ -122,7 +122,7 @@ def take_in(files):
         with open_download(paths, wanted, roster) as download:
             for one in download.submissions():
                 lateness(policy, one.attempt)
-                digest([one.student, one.program, one.answers, one.notes, exhibits(one)])
+                digest([one.student, one.program, one.answers, one.notes, attachments(one)])
             digest(download.ledger)
 
 

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from downloads import STUB, WORK, fates, marks, notebook, take, work, write, zipped
+from downloads import MEAN, STUB, WORK, fates, marks, notebook, take, text, work, write, zipped
 from fairmark import FairmarkError
+from fairmark.intake import Person, read_roster
 
 either = pytest.mark.parametrize("name", ["download", "download.zip"])
 
@@ -33,8 +34,53 @@ def test_canvas(tmp_path, name):
     assert found["11"].program.siblings == {"helper": "x = 2", "more": "y = 2"}
     assert found["12"].program.filename == "hw_4_2_final.ipynb"
     facts = [(a.name, a.number, a.late, a.lms) for a in (found[s].attempt for s in ("11", "12"))]
-    assert facts == [("lovelaceada", 2, False, "canvas"), ("lovelaceada", 1, True, "canvas")]
+    assert facts == [("lovelaceada", 1, False, "canvas"), ("lovelaceada", 1, True, "canvas")]
     assert fates(download, root)["lovelaceada_11_500_stats.py"] == "superseded"
+
+
+def test_a_canvas_download_holds_one_attempt_for_each_student(tmp_path):
+    files = {"s_11_501_stats.py": WORK, "s_11_502_figure-1.png": "", "s_11_503_figure-2.png": ""}
+    found, download = take(write(tmp_path, files))
+    assert text(found["11"]) == WORK and len(download.attempts["11"]) == 1
+    assert len(found["11"].files) == 3
+
+
+@either
+def test_a_canvas_quiz(tmp_path, name):
+    files = {
+        "lovelace_ada11_question_70_501_stats.py": work("ada"),
+        "lovelace_ada11_question_71_502_answers.md": "## essay\nSo.",
+        "de_la_cruz-ng_mara12_question_70_503_hw_1_2_final.py": work("maría"),
+        "_13_question_70_504_stats.py": work("wei"),  # Canvas drops all but ASCII.
+    }
+    found, _ = take(write(tmp_path / name, files))
+    assert marks(found) == {"11": "ada", "12": "maría", "13": "wei"}
+    assert (found["11"].attempt.lms, found["11"].answers) == ("canvas", {"essay": "So."})
+    assert "on time" in found["11"].attempt.guesses[0]
+
+
+@pytest.mark.parametrize("group", ["Team {}", "Project {}", "{}", "Team_{}"])
+def test_a_canvas_groups_work_is_credited_to_all_its_members(tmp_path, group):
+    rows = [(11, "Ada King", 1), (12, "Bo Li", 1), (13, "Cy Young", 2), (14, "Di Ng", 3)]
+    table = "name,canvas_user_id,user_id,login_id,sections,group_name\n" + "".join(
+        f"{name},{id},,u{id},A,{group.format(number)}\n" for id, name, number in rows
+    )
+    slug = group.lower().replace(" ", "").format
+    files = {f"{slug(1)}_11_501_stats.py": work(1), f"{slug(2)}_LATE_13_502_stats.py": work(2)}
+    roster = read_roster(write(tmp_path, {"groups.csv": table}) / "groups.csv")
+    found, download = take(write(tmp_path / "all.zip", files), roster=roster)
+    assert marks(found) == {"11": "1", "12": "1", "13": "2"}
+    assert [person.student for person in download.missing] == ["14"]
+    assert not any(one.attempt.guesses for one in found.values())
+
+
+def test_a_canvas_group_is_noticed_where_the_roster_has_none(tmp_path):
+    names = {"11": "King, Ada", "12": "Müller-Lüdenscheidt, Zoë", "13": "张, 伟", "14": "Li, Bo"}
+    slugs = {"11": "team1", "12": "mullerzoe", "13": "张伟", "14": "boli"}
+    files = {f"{slug}_{id}_5{id}_stats.py": WORK for id, slug in slugs.items()}
+    found, _ = take(write(tmp_path, files), roster=[Person(*row) for row in names.items()])
+    assert [id for id, one in found.items() if one.attempt.guesses] == ["11"]
+    assert found["11"].attempt.group == "team1"
 
 
 def test_canvas_downloads_join_as_arguments_as_sections_and_as_single_files(tmp_path):
@@ -83,6 +129,37 @@ def test_blackboard(tmp_path, name, receipts):
     assert found["a_love"].attempt.name == ("Mx (Jr) Love" if receipts else "")
     assert len(download.ledger) == len(files)
     assert marks({s.student: s for s in download.submissions(lambda own: own[0])})["a_love"] == "02"
+
+
+def attempts(*files):
+    return {
+        f"HW_ada_attempt_2024-09-0{day}-22-35-00_{name}": content
+        for day, own in enumerate(files, 1)
+        for name, content in own.items()
+    }
+
+
+SHEET = {"answers.md": "## essay\nSo."}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        attempts({"stats.py": WORK, "answers.md": "## essay\nNo."}, SHEET),
+        attempts({"stats.py": MEAN}, {"stats.py": WORK}, {"stats.ipynb": notebook(STUB), **SHEET}),
+        attempts({"stats.py": MEAN, **SHEET}, {"stats.py": WORK}),
+    ],
+)
+def test_a_later_attempt_keeps_the_code_or_the_answers_that_it_lacks(tmp_path, files):
+    found, download = take(write(tmp_path, files))
+    assert (text(found["ada"]), found["ada"].answers) == (WORK, {"essay": "So."})
+    assert found["ada"].attempt.number == len(download.attempts["ada"])
+    assert "last attempt" in found["ada"].attempt.guesses[0] and len(download.ledger) == len(files)
+
+
+def test_a_damaged_last_attempt_is_unreadable_and_no_cause_to_grade_an_older_one(tmp_path):
+    found, _ = take(write(tmp_path, attempts({"stats.py": WORK}, {"stats.ipynb": '{"cells": ['})))
+    assert "cut short" in found["ada"].unreadable
 
 
 def test_a_blackboard_title_and_numeric_usernames_are_not_taken_for_canvas(tmp_path):

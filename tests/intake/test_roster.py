@@ -36,6 +36,7 @@ def separated(separator):
         CLEAN.replace("student,name,email", " Student ID , FULL NAME,E-mail"),
         "Class list, autumn,,\n,,\n" + CLEAN.replace("\n", "\n,,\n\n"),
         CLEAN + CLEAN,
+        CLEAN.replace("Bo", "B\0o"),
         CLEAN.replace(" ", "\xa0").replace("0042", "0042.0") + "Total,,\n",
     ],
 )
@@ -71,16 +72,16 @@ def test_a_workbook_keeps_leading_zeros_and_finds_its_sheet(tmp_path):
         (
             "Student,ID,SIS User ID,SIS Login ID,Section,HW (5)\n,,,,,Manual Posting\n"
             '    Points Possible,,,,,7\n"Kim, Bo",11,0042,bkim,A,\n',
-            Person("11", "Kim, Bo", ("0042", "bkim")),
+            Person("11", "Kim, Bo", ("0042", "bkim"), lms="canvas"),
         ),
         (
             'Identifier,"Full name","ID number",Group,Grade\nParticipant 11,Bo Kim,0042,Red,\n',
-            Person("11", "Bo Kim", ("0042",), "Red"),
+            Person("11", "Bo Kim", ("0042",), "Red", "moodle"),
         ),
         (
             "ID,Vollständiger Name,Status,Bewertung,Bestwertung,Zuletzt geändert (Abgabe),"
             "Zuletzt geändert (Bewertung)\nTeilnehmer/in11,Bo Kim,Abgegeben,,7,-,-\n",
-            Person("11", "Bo Kim"),
+            Person("11", "Bo Kim", lms="moodle"),
         ),
         (
             '"Last Name"\t"First Name"\t"Username"\t"Student ID"\n"Kim"\t"Bo"\t"bkim"\t"0042"\n',
@@ -126,16 +127,38 @@ def matched(tmp_path, names, *people):
 def test_a_roster_adds_names_and_shows_who_is_missing_and_who_is_unknown(tmp_path):
     files = ["7.py", "BO@example.edu.py", "cy_young.py"]
     assert matched(tmp_path, files, *PEOPLE, Person("3", "Young, Cy")) == (
-        {"7": "", "BO@example.edu": "Bo Kim", "cy_young": "Young, Cy"},
+        {"7": "", "0042": "Bo Kim", "3": "Young, Cy"},
         ["007"],
         ["7"],
     )
 
 
-def test_clones_match_by_the_login_after_their_prefix(tmp_path):
-    people = Person("1", "Ada", ("a-l",)), Person("2", "Bo", ("bk",))
-    names, *_ = matched(tmp_path, ["hw-1-a-l/stats.py", "hw-1-bk/stats.py"], *people)
-    assert names == {"hw-1-a-l": "Ada", "hw-1-bk": "Bo"}
+@pytest.mark.parametrize(
+    "clones", [["hw-1-j-doe", "hw-1-j-li"], ["week1-j-doe", "week1-j-li", "week1"], ["hw1-j-doe"]]
+)
+def test_a_clone_goes_by_the_rosters_id_like_a_student_who_has_none(tmp_path, clones):
+    table = "identifier,github_username,github_id,name\ns1,j-doe,7,J\ns2,j-li,8,K\ns3,,,\n"
+    files = [f"{clone}/stats.py" for clone in clones]
+    names, missing, _ = matched(tmp_path, files, *roster(tmp_path, table))
+    assert names["s1"] == "J" and sorted({*names, *missing} - {"week1"}) == ["s1", "s2", "s3"]
+
+
+@pytest.mark.parametrize("others", [[], ["hw1-Red"], ["hw1-Red", "starter"]])
+def test_a_groups_clone_is_credited_to_its_members(tmp_path, others):
+    people = [Person("1", group="Blue"), Person("2", group="Blue"), Person("3", group="Red")]
+    files = {f"{clone}/stats.py": work(clone) for clone in ("hw1-Blue", *others)}
+    found = marks(take(write(tmp_path / "clones", files), roster=people)[0])
+    assert (found["1"], found["2"]) == ("hw1-Blue", "hw1-Blue")
+
+
+def test_half_a_name_is_no_login(tmp_path):
+    assert matched(tmp_path, ["ann-lee.py", "bo.py"], Person("lee"), Person("bo"))[2] == ["ann-lee"]
+
+
+def test_an_lms_number_that_is_another_students_id_takes_nothing_of_theirs(tmp_path):
+    files = ["Al Ng_1_assignsubmission_file/s.py", "Cy Young_2_assignsubmission_file/s.py"]
+    people = Person("1", "Bo Kim"), Person("2", "Al Ng")
+    assert matched(tmp_path, files, *people) == ({"2": "Al Ng", "2+": "Cy Young"}, ["1"], ["2+"])
 
 
 def test_look_alikes_are_not_matched(tmp_path):

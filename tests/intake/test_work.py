@@ -4,7 +4,6 @@ import stat
 import zipfile
 
 import pytest
-from msgspec.structs import replace
 
 from downloads import (
     MEAN,
@@ -21,9 +20,9 @@ from downloads import (
     write,
     zipped,
 )
-from fairmark.intake import work as limits
-
-BLANK = "*Your answer here.*"
+from fairmark.intake import Attempt, File
+from fairmark.intake.versions import RULE
+from fairmark.intake.work import read_attempt
 
 
 @pytest.fixture
@@ -87,7 +86,7 @@ def test_the_clutter_in_a_zip_is_ignored_and_accounted_for(read):
 def test_of_script_and_notebook_the_one_with_the_work_is_graded(read, started):
     ada = read({"stats.py": STUB, "stats.ipynb": notebook(started)})
     assert text(ada) == started
-    assert ada.notes == ("stats.ipynb was graded: no function is finished in stats.py.",)
+    assert ada.notes == ("stats.ipynb was graded: nothing is finished in stats.py.",)
     assert (read.fates["stats.ipynb"], read.fates["stats.py"]) == ("graded", "superseded")
     assert text(read({"copy.py": started, "stats.ipynb": notebook(STUB)})) == started
 
@@ -104,7 +103,7 @@ def test_where_both_hold_work_the_rule_is_stated(read):
     assert text(read({"stats.py": MEAN, "stats.ipynb": notebook(WORK)})) == WORK
     ada = read({"stats.py": WORK, "stats.ipynb": notebook(WORK), "stats_old.py": WORK})
     assert ada.program.filename == "stats.py"
-    assert ada.notes == (f"stats.py was graded, and not stats.ipynb, stats_old.py. {limits.RULE}",)
+    assert ada.notes == (f"stats.py was graded, and not stats.ipynb, stats_old.py. {RULE}",)
 
 
 def test_a_students_own_modules_travel_with_the_file_that_imports_them(read):
@@ -214,41 +213,6 @@ def test_links_and_pipes_in_a_folder_are_never_opened(tmp_path):
     assert fates(download, folder)["cy"] == "ignored"
 
 
-HEADING, PROMPT = markdown("### Why? `essay` (2 points)\nThink first."), markdown("Explain.")
-
-
-@pytest.mark.parametrize(
-    ("cells", "answer"),
-    [
-        ([HEADING, PROMPT, markdown("So.", "answer:essay"), markdown("Later text")], "So."),
-        ([HEADING, PROMPT, markdown(BLANK, "answer:essay"), markdown("## Experiment")], ""),
-        ([HEADING, PROMPT, markdown("", "answer:essay")], ""),
-        ([HEADING, PROMPT, markdown(BLANK, "answer:essay"), markdown("So.")], "So."),
-        ([markdown(f"{BLANK}\nSo.", "answer:essay")], "So."),
-        ([HEADING, PROMPT, markdown(BLANK)], ""),
-        (
-            [HEADING, markdown("So."), markdown("#### More"), markdown("### Next")],
-            "So.\n\n#### More",
-        ),
-        ([markdown("## Essay\nSo.")], "So."),
-        ([markdown("```\n# essay\n```"), markdown("So.")], ""),
-    ],
-)
-def test_written_answers_are_found_in_a_notebook(read, cells, answer):
-    assert read({"hw.ipynb": notebook(WORK, *cells)}).answers == {"essay": answer}
-
-
-def test_written_answers_are_found_beside_a_script_and_without_one(read):
-    sheet = f"# Answers\n\n## essay\n\nSo.\n\n## Step 2\n\n    code\n\n## proof\n\n{BLANK}\n"
-    untouched = notebook(STUB, markdown(BLANK, "answer:essay"))
-    wanted = replace(WANTED, manual=("essay", "proof"))
-    files = {"Answers (1).md": sheet, "README.md": "## proof\nProve it.", "stats.ipynb": untouched}
-    expected = {"essay": "So.\n\n## Step 2\n\n    code", "proof": ""}
-    assert read(files | {"stats.py": WORK}, wanted).answers == expected
-    assert read.fates["Answers (1).md"] == "graded"
-    assert read({"answers.md": sheet}, wanted).answers == expected
-
-
 def test_the_work_is_code_and_answers_but_not_outputs(read):
     def work(source=WORK, answer="So.", **more):
         cells = code(source) | more, markdown(answer, "answer:essay")
@@ -262,3 +226,43 @@ def test_the_work_is_code_and_answers_but_not_outputs(read):
 def test_a_submission_keeps_its_other_files(read):
     ada = read({"hw.py": MEAN, "t.json": "[1]"})
     assert [json.loads(file.read()) for file in ada.files if file.name == "t.json"] == [[1]]
+
+
+def test_a_module_of_their_own_may_bear_a_standard_name(read):
+    ada = read({"stats.py": f"from queue import Stack\n{WORK}", "queue.py": "class Stack: ..."})
+    assert ada.program.siblings == {"queue": "class Stack: ..."}
+
+
+def test_a_stray_nul_costs_nothing(read):
+    assert text(read({"stats.py": f"# a\0b\n{WORK}"})) == f"# ab\n{WORK}"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"stats.py": WORK + "#" * 5 * 2**20},
+        {"stats.ipynb": notebook(WORK, *["#" * 3 * 2**20] * 2)},
+        {"stats.py": f"import big\n{WORK}" + "#" * 3 * 2**20, "big.py": "#" * 3 * 2**20},
+    ],
+    ids=["script", "notebook", "together"],
+)
+def test_more_code_than_the_engine_takes_is_unreadable(read, files):
+    ada = read(files)
+    assert ada.program is None and "4 MiB" in ada.unreadable
+
+
+def test_a_copy_of_the_same_code_is_no_cause_for_doubt(read):
+    exported = f"#!/usr/bin/env python\n# In[1]:\n\n{MEAN}\n# In[2]:\n\n{VARIANCE}"
+    files = {"stats.py": exported, "stats.ipynb": notebook(MEAN, VARIANCE), "stats (1).py": STUB}
+    assert read(files).attempt.guesses == ()
+    (guess,) = read(files | {"stats (1).py": WORK.replace("2", "3")}).attempt.guesses
+    assert "several versions" in guess
+
+
+def test_uploads_in_memory_are_read_like_files():
+    files = File.of("hw.zip", zipped({"hw/stats.py": WORK})), File.of("._stats.py", b"x = 1")
+    submission, _ = read_attempt(Attempt("ada", files=files), WANTED)
+    assert (text(submission), submission.begun) == (WORK, True)
+    for other in (STUB, "def last_week(): return 1"):
+        files = (File.of("stats.py", other.encode()),)
+        assert not read_attempt(Attempt("ada", files=files), WANTED)[0].begun

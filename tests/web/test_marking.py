@@ -325,9 +325,9 @@ def test_the_command_names_a_port_that_is_taken(book, capsys):
 
 def test_a_marking_follows_its_student_to_a_new_id(book, tmp_path):
     (file := tmp_path / "ada.py").write_text("def mean(x): return 1", encoding="utf-8")
-    book.record_handin(Handin("1001", name="Ada"))
+    book.record_handin(Handin("ada", name="Ada"))
     book.rubrics.mark(book.marks(), "essay", [2], who="tutor")
     roster = [Person("1001", "Ada", ("ada",))]
     with open_download([file], Wanted("stats", ("mean",), ("essay",)), roster) as download:
         enrol(book, download, Policy(), roster)
-    assert points(book) == {"ada": 1.5}
+    assert points(book) == {"1001": 1.5}

@@ -6,7 +6,7 @@ import pytest
 from fairmark.gradebook import Policy
 from fairmark.grading.enrolment import enrol
 from fairmark.intake import Wanted, open_download
-from fairmark.intake.exhibits import exhibits
+from fairmark.intake.attachments import attachments
 from fairmark.report.prose import prose
 from markers import Tab, points
 
@@ -78,7 +78,7 @@ def test_a_picture_or_an_output_belongs_to_the_answer_in_its_cell(tmp_path, enco
     file = tmp_path / "stats.ipynb"
     file.write_text(json.dumps({"cells": [odd, code, first, second]}), encoding=encoding)
     with open_download([file], Wanted("stats", ("mean",), ("essay", "other"))) as download:
-        found = exhibits(next(iter(download.submissions())))
+        found = attachments(next(iter(download.submissions())))
     assert {question: [each.data for each in own] for question, own in found.items()} == {
         "essay": [b"one"],
         "other": [b"two"],

@@ -3,16 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import takewhile
+from pathlib import PurePath
+from typing import TypeVar
 
 from msgspec import structs
 
 from fairmark.errors import FairmarkError, suggestion
 from fairmark.gradebook import Gradebook, Handin, Policy
 from fairmark.gradebook.policy import choose, zoned
-from fairmark.intake import Attempt, Download, Person, Submission
-from fairmark.intake.exhibits import exhibits
+from fairmark.intake import Download, Person, Submission
+from fairmark.intake.attachments import attachments, document_digests
 from fairmark.intake.matching import match
+from fairmark.intake.work import KEPT_ANSWERS, KEPT_CODE, Score, note_on
 from fairmark.records import Envelope, Fate, InputFile
+
+Value = TypeVar("Value")
 
 
 def identify(name: str, people: Iterable[Envelope | Person]) -> str:
@@ -29,128 +35,197 @@ def identify(name: str, people: Iterable[Envelope | Person]) -> str:
     raise FairmarkError(f"There is no student {name!r}. {advice if len(advice) < 200 else ''}")
 
 
-def enrol(book: Gradebook, download: Download, policy: Policy, roster: Sequence[Person]) -> None:
+def enrol(
+    book: Gradebook,
+    download: Download,
+    policy: Policy,
+    roster: Sequence[Person],
+    score: Score | None = None,
+) -> None:
     """Record who handed in what. Students who are not in this download keep what they have."""
     stored = book.handins()
-    absent = {student: old for student, old in stored.items() if student not in download.attempts}
-    # Until they hand in, a student goes by the roster's id, and from then on by the download's.
-    for student, attempts in download.attempts.items():
-        for alias in attempts[-1].aliases:
-            if alias in absent and not absent[alias].origin:
-                policy = _inherit(book, policy, absent.pop(alias).student, [student])
+    now, policy = _under_roster_ids(book, stored, policy, roster)
+    unmatched, new, codeless = set(download.unmatched), [], set()
+    for one in download.submissions(partial(choose, policy), score):
+        origins = tuple(attempt.origin for attempt in download.attempts[one.student])
+        handin = handin_of(book, one)
+        new.append(structs.replace(handin, attempts=origins, unmatched=one.student in unmatched))
+        if not (one.begun or one.damaged):
+            codeless.add(one.student)
 
-    unmatched = set(download.unmatched)
-    new = [
-        _handin(book, one, download.attempts[one.student], one.student in unmatched)
-        for one in download.submissions(partial(choose, policy))
-    ]
-    # A roster can give the same work to other ids, as from a group to its members.
+    # The same work may now be under other ids, as when a roster gives a group its members.
     owners = defaultdict(list)
     for handin in new:
-        owners[handin.origin, handin.program].append(handin.student)
-    kept = []
-    for old in absent.values():
-        heirs = owners.get((old.origin, old.program))
-        if heirs and not old.members:
-            policy = _inherit(book, policy, old.student, heirs)
-        elif old.origin and not heirs:
-            kept.append(old)
+        owners[handin.origin, book.fingerprint(handin.program)].append(handin.student)
+    for old in [old for student, old in now.items() if student not in download.attempts]:
+        if heirs := owners.get((old.origin, book.fingerprint(old.program))):
+            del now[old.student]
+            # A group's new members are not owed what one who has left was given.
+            if heirs := [id for id in heirs if not old.members or _is_called(download, id, old)]:
+                policy = _inherit(book, policy, old.student, heirs)
 
-    now = {handin.student: handin for handin in kept}
-    known = _on_roster(kept, roster)
-    now |= {old.student: _joined(old, old.student, person) for person, old in known.items()}
-    # One person keeps one row, even if they hand in again by email under another of their ids.
-    again = _on_roster(new, roster).items() if known else ()
-    ids = {handin.student: known[person].student for person, handin in again if person in known}
+    few = len(new) <= len(now.keys() - download.attempts.keys())
     outranked = set()
     for handin in new:
-        if handin.student in ids:
-            policy = _inherit(book, policy, handin.student, [ids[handin.student]])
-            handin = _joined(handin, ids[handin.student], stored[ids[handin.student]])
-        if handin.origin in download.named and len(new) <= len(kept):
-            handin = structs.replace(handin, apart=True)
-        current = stored.get(handin.student)
+        handin = structs.replace(handin, apart=few and handin.origin in download.named)
+        if handin.lms or handin.apart:  # In a class's own folder, what is gone was removed.
+            handin = _with_earlier(book, policy, handin, handin.student in codeless)
+        current = now.get(handin.student)
         if current and (_outranks(current, handin, policy) or _replaced(book, current, handin)):
             outranked.add(handin.student)
-            handin = current
-        now[handin.student] = handin
-    for person in (person for person in download.missing if person not in known):
-        student = person.student
-        while student in now:  # Somebody else's download has this id by chance.
-            student += "+"
-        now[student] = _joined(Handin(student), student, person)
+        else:
+            now[handin.student] = handin
+    _record(book, stored, now, policy, roster)
+    book.record_files([*_files(book, download.ledger, outranked)])
 
+
+def follow_roster(book: Gradebook, roster: Sequence[Person]) -> None:
+    """Give everyone the roster's id, and a row to those who have none."""
+    with book.transaction(write=True):
+        stored = book.handins()
+        book.record_setting("roster", tuple(roster))
+        _record(book, stored, *_under_roster_ids(book, stored, book.policy, roster), roster)
+
+
+def _under_roster_ids(
+    book: Gradebook, stored: dict[str, Handin], policy: Policy, roster: Sequence[Person]
+) -> tuple[dict[str, Handin], Policy]:
+    """Those who have handed in, by the ids that they now go by."""
+    ids = {person.student for person in roster}
+    now: dict[str, Handin] = {}
+    for handed_in in (False, True):
+        part = [handin for handin in stored.values() if bool(handin.origin) is handed_in]
+        for old, found in zip(part, match(part, roster), strict=True):
+            if found.people and not found.group:
+                handin = _of(found.people[0], old)
+            else:
+                student = old.student
+                while handed_in and (student in ids or student in now):  # Another's, by chance.
+                    student += "+"
+                handin = _renamed(old, student)
+            if handin.student != old.student:
+                policy = _inherit(book, policy, old.student, [handin.student])
+            if handed_in:
+                now[handin.student] = handin
+    return now, policy
+
+
+def _of(person: Person, handin: Handin) -> Handin:
+    ids = dict.fromkeys((*person.aliases, handin.student, *handin.aliases))
+    aliases, name = tuple(id for id in ids if id != person.student), person.name or handin.name
+    handin = _renamed(handin, person.student)
+    return structs.replace(handin, name=name, aliases=aliases, unmatched=False)
+
+
+def _renamed(handin: Handin, student: str) -> Handin:
+    own = handin.lms_id or handin.id_in_lms
+    return structs.replace(handin, student=student, lms_id="" if own == student else own)
+
+
+def _is_called(download: Download, student: str, old: Handin) -> bool:
+    return not {student, *download.attempts[student][-1].aliases}.isdisjoint(
+        (old.student, *old.aliases)
+    )
+
+
+def _record(
+    book: Gradebook,
+    stored: dict[str, Handin],
+    now: dict[str, Handin],
+    policy: Policy,
+    roster: Sequence[Person],
+) -> None:
+    now = {
+        person.student: Handin(person.student, person.name, person.aliases) for person in roster
+    } | now
     book.record_setting("policy", policy)
     for student in stored.keys() - now.keys():
         book.remove(student)
     for student, handin in sorted(now.items()):
         if handin != stored.get(student):
             book.record_handin(handin)
-    book.record_files([*_files(book, download.ledger, ids, outranked)])
 
 
 def _inherit(book: Gradebook, policy: Policy, old: str, heirs: Sequence[str]) -> Policy:
     """Pass on the marks by hand and the extension of an id that goes out of use."""
     book.inherit(old, heirs)
-    extensions = {  # They are in the order granted, so the later of two stands.
-        student: until
-        for holder, until in policy.extensions.items()
-        for student in (heirs if holder == old else [holder])
-    }
-    return structs.replace(policy, extensions=extensions)
 
+    def moved(granted: dict[str, Value]) -> dict[str, Value]:
+        # They are in the order granted, so the later of two stands.
+        return {id: granted[who] for who in granted for id in (heirs if who == old else [who])}
 
-def _on_roster(handins: Sequence[Handin], roster: Sequence[Person]) -> dict[Person, Handin]:
-    pairs = zip(match(handins, roster), handins, strict=True)
-    return {found.people[0]: one for found, one in pairs if found.people and not found.group}
-
-
-def _joined(handin: Handin, student: str, other: Person | Handin) -> Handin:
-    """`handin` under the id `student`, with all that is known of the same person."""
-    ids = dict.fromkeys((other.student, *other.aliases, handin.student, *handin.aliases))
-    aliases, name = tuple(id for id in ids if id != student), other.name or handin.name
-    return structs.replace(handin, student=student, name=name, aliases=aliases, unmatched=False)
+    return structs.replace(policy, extensions=moved(policy.extensions), times=moved(policy.times))
 
 
 def _files(
-    book: Gradebook, ledger: Sequence[InputFile], ids: dict[str, str], outranked: set[str]
+    book: Gradebook, ledger: Sequence[InputFile], outranked: set[str]
 ) -> Iterator[InputFile]:
     for entry in ledger:
-        student = ids.get(entry.student, entry.student)
-        if student in outranked and entry.fate is Fate.GRADED:
-            yield InputFile(entry.origin, student, Fate.SUPERSEDED, "an earlier download's counts")
-        else:
-            yield structs.replace(entry, student=student)
+        if entry.student in outranked and entry.fate is Fate.GRADED:
+            entry = structs.replace(
+                entry, fate=Fate.SUPERSEDED, reason="an earlier download's counts"
+            )
+        yield entry
     seen = {entry.origin for entry in ledger}
     yield from (
         file for file in book.files() if file.student in outranked and file.origin not in seen
     )
 
 
-def _handin(
-    book: Gradebook, submission: Submission, attempts: Sequence[Attempt], unmatched: bool
-) -> Handin:
-    attempt, answers = submission.attempt, submission.answers
+def handin_of(book: Gradebook, submission: Submission) -> Handin:
+    """Store a submission's code, answers and attachments, and give the record of them."""
+    attempt, answers, shown = submission.attempt, submission.answers, attachments(submission)
     return Handin(
         **{field: getattr(attempt, field) for field in Envelope.__struct_fields__},
-        unmatched=unmatched,
         attempt=attempt.number,
-        attempts=tuple(each.origin for each in attempts),
         program=book.store(submission.program) if submission.program else "",
         written={name: book.store(text) for name, text in answers.items() if text},
         unreadable=submission.unreadable,
         notes=submission.notes,
-        exhibits={q: tuple(map(book.store, own)) for q, own in exhibits(submission).items()},
+        exhibits={question: tuple(map(book.store, own)) for question, own in shown.items()},
+        documents=document_digests(submission, shown.get("", [])),
     )
+
+
+def _with_earlier(book: Gradebook, policy: Policy, new: Handin, codeless: bool) -> Handin:
+    """As `work.with_earlier`, for an attempt that came in an earlier download."""
+    unanswered = not new.written and any(question.manual for question in book.scheme.questions)
+    history = book.history(new.student) if codeless or unanswered else []
+    others = takewhile(lambda old: not _same_file(old.origin, new.origin), (h for _, h in history))
+    earlier = [old for old in others if old.origin and old.origin not in new.attempts]
+    if not earlier or _outranks(
+        old := earlier[-1], new, structs.replace(policy, attempts="latest")
+    ):
+        return new
+    kept = []
+    if codeless and old.program and not book.same_code(old.program, new.program):
+        new = structs.replace(new, program=old.program, unreadable="", notes=old.notes)
+        kept.append(KEPT_CODE)
+    if unanswered and old.written:
+        shown, documents = old.exhibits | new.exhibits, old.documents | new.documents
+        new = structs.replace(new, written=old.written, exhibits=shown, documents=documents)
+        kept.append(KEPT_ANSWERS)
+    notes = tuple(dict.fromkeys((*new.notes, *map(note_on, kept))))
+    return structs.replace(new, notes=notes, guesses=(*new.guesses, *kept))
+
+
+def _same_file(first: str, second: str) -> bool:
+    """An LMS names a file alike in every download, wherever staff save that."""
+    return PurePath(first).name == PurePath(second).name
 
 
 def _replaced(book: Gradebook, old: Handin, new: Handin) -> bool:
     """Whether a class's download only repeats work that staff have since replaced with `old`."""
     if not old.apart or new.apart or (old.time and new.time):
         return False
-    history = [(past.program, past.written) for _, past in book.history(old.student) if past.origin]
-    work = new.program, new.written
-    return work in history and work != (old.program, old.written)
+
+    def work(handin: Handin) -> tuple[str, dict[str, str]]:
+        return book.fingerprint(handin.program), handin.written
+
+    history = (past for id in (old.student, *old.aliases) for _, past in book.history(id))
+    return work(new) != work(old) and any(
+        past.origin and work(past) == work(new) for past in history
+    )
 
 
 def _outranks(old: Handin, new: Handin, policy: Policy) -> bool:

@@ -23,6 +23,7 @@ from fairmark.gradebook.moves import moves
 from fairmark.gradebook.policy import check
 from fairmark.gradebook.renaming import follow_renames
 from fairmark.grading.enrolment import enrol, identify
+from fairmark.grading.public_marks import PublicMarks
 from fairmark.grading.steps import adopt, check_assignment, is_current, pending, run
 from fairmark.grading.times import read_times, record_times
 from fairmark.intake import Download, Person, open_download, read_roster
@@ -115,6 +116,7 @@ def grade(
 
             # Starting may wait for a cluster, so it never happens while a transaction is open.
             started = None if current else grader()
+            public = PublicMarks(book, download, policy, source.scheme, grader, current)
             # One transaction, so that a refusal at any step leaves the gradebook as it was.
             with book.transaction(write=True):
                 if started:
@@ -122,7 +124,8 @@ def grade(
                 else:
                     notices = follow_renames(book, book.scheme, renamed) if renamed else []
                 book.record_setting("roster", people)
-                enrol(book, download, policy, people)
+                enrol(book, download, policy, people, public)
+                public.record(book)
                 for name in remove:
                     book.remove(identify(name, book.handins().values()))
                 notices += record_times(book, timed) if timed else []

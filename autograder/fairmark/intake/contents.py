@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from fairmark.errors import FairmarkError
 from fairmark.intake import names
@@ -40,9 +40,14 @@ class Contents(Struct):
 
 def holds_work(files: Iterable[File], wanted: Wanted) -> bool:
     try:
-        return any(d.defined or not wanted.names for d in open_files(files, wanted).documents)
+        documents = open_files(files, wanted).documents
     except FairmarkError:
         return False
+    scripts = [part.path for part in wanted.files if not part.names]
+    return any(
+        d.defined or not wanted.names or any(names.likeness(d.file.name, s) > 1 for s in scripts)
+        for d in documents
+    )
 
 
 def open_files(files: Iterable[File], wanted: Wanted) -> Contents:
@@ -51,6 +56,9 @@ def open_files(files: Iterable[File], wanted: Wanted) -> Contents:
     pending = [(file, 0) for file in files]
     size = text = opened = 0
     for file, depth in pending:
+        given = names.is_given(file.name, wanted) or (file.base, file.size) in wanted.pictures
+        if given and not file.clutter:
+            file = structs.replace(file, clutter="the assignment's own copy is used")
         contents.files.append(file)
         code = names.is_code(file.name) and not names.is_handout(file.base)
         if file.clutter or not (code or file.is_zip):
@@ -81,7 +89,7 @@ def _limit(passed: bool, cause: str) -> None:
 def _document(file: File, data: bytes, wanted: Wanted) -> Document:
     blocks = read_blocks(file.name, data)
     cells = counted_cells(blocks, wanted.graded)
-    return Document(file, blocks, cells, definitions(cells, wanted.names))
+    return Document(file, blocks, cells, definitions((c.source for c in cells), wanted.names))
 
 
 def _disguised(files: Sequence[File], wanted: Wanted) -> Iterator[Document]:
@@ -97,9 +105,11 @@ def _disguised(files: Sequence[File], wanted: Wanted) -> Iterator[Document]:
         if (budget := budget - file.size) < 0:
             return
         with suppress(FairmarkError):
-            if re.search(rb'def |class |"cells"|d\0e\0f', data := file.read()):
+            named = any(names.likeness(file.name, part.path) > 1 for part in wanted.files)
+            if re.search(rb'def |class |"cells"|d\0e\0f', data := file.read()) or named:
                 document = _document(file, data, wanted)
-                if document.defined or (document.cells and document.cells[0].number):
+                script = named and not wanted.names  # Nothing else tells a script from data.
+                if document.defined or script or (document.cells and document.cells[0].number):
                     yield document
 
 

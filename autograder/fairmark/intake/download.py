@@ -10,10 +10,17 @@ from msgspec.structs import replace
 from fairmark.errors import FairmarkError
 from fairmark.intake.files import close_zips
 from fairmark.intake.layout import sort_arguments
-from fairmark.intake.matching import Match, match
+from fairmark.intake.matching import Match, bears_name, match
 from fairmark.intake.records import Attempt, Person, Submission, Wanted
-from fairmark.intake.work import read_attempt
+from fairmark.intake.work import Score, read_attempt, with_earlier
 from fairmark.records import Fate, InputFile
+
+Rule = Callable[[Sequence[Attempt]], Attempt]
+UNKNOWN_GROUP = "with a group's work, whose members are unknown (give a roster with the groups)"
+
+
+def _latest(attempts: Sequence[Attempt]) -> Attempt:
+    return attempts[-1]
 
 
 class Download:
@@ -30,25 +37,39 @@ class Download:
         students = _by_student([one for one in everything if isinstance(one, Attempt)])
         latest = [found[-1] for found in students.values()]
         matches = dict(zip(students, match(latest, roster), strict=True))
-        self.unmatched = tuple(id for id in students if roster and not matches[id].people)
-        students = _with_roster(students, matches)
-        self.attempts = {id: _in_order(id, students[id]) for id in sorted(students)}
         present = {person for matched in matches.values() for person in matched.people}
         self.missing = tuple(person for person in roster if person not in present)
+        ids = {person.student for person in roster}
+        students = _with_roster(students, matches, ids)
+        self.attempts = {id: _in_order(id, students[id]) for id in sorted(students)}
+        self.unmatched = tuple(id for id in students if roster and id not in ids)
 
-    def submissions(
-        self, rule: Callable[[Sequence[Attempt]], Attempt] = lambda attempts: attempts[-1]
-    ) -> Iterator[Submission]:
+    def submissions(self, rule: Rule = _latest, score: Score | None = None) -> Iterator[Submission]:
         """Each student's attempt that counts. `rule` picks it from theirs, oldest first."""
-        for student, attempts in self.attempts.items():
-            try:
-                submission, files = read_attempt(chosen := rule(attempts), self._wanted)
-            except OSError as error:  # Never the student's zero.
-                raise FairmarkError(f"{error.filename or student}: {error.strerror}.") from None
-            others = (file for one in attempts if one is not chosen for file in one.files)
-            fate = Fate.SUPERSEDED, f"attempt {chosen.number} was graded"
-            self.ledger += [*files, *(InputFile(file.origin, student, *fate) for file in others)]
+        for student in self.attempts:
+            submission, files = self.read(student, rule, score)
+            self.ledger += files
             yield submission
+
+    def read(
+        self, student: str, rule: Rule, score: Score | None
+    ) -> tuple[Submission, list[InputFile]]:
+        attempts = self.attempts[student]
+        try:
+            submission, files = read_attempt(chosen := rule(attempts), self._wanted, score)
+            used = [chosen]
+            for attempt in reversed(attempts[: chosen.number - 1]):
+                answered = any(submission.answers.values()) or not submission.answers
+                if answered and (submission.begun or submission.damaged):
+                    break
+                earlier, more = read_attempt(attempt, self._wanted, score)
+                if (joined := with_earlier(submission, earlier)) is not submission:
+                    submission, files, used = joined, files + more, [*used, attempt]
+        except OSError as error:  # Never the student's zero.
+            raise FairmarkError(f"{error.filename or student}: {error.strerror}.") from None
+        others = (file for one in attempts if one not in used for file in one.files)
+        fate = Fate.SUPERSEDED, f"attempt {chosen.number} was graded"
+        return submission, [*files, *(InputFile(file.origin, student, *fate) for file in others)]
 
 
 @contextmanager
@@ -79,32 +100,36 @@ def _by_student(found: Sequence[Attempt]) -> dict[str, list[Attempt]]:
 
 
 def _with_roster(
-    students: dict[str, list[Attempt]], matches: dict[str, Match]
+    students: dict[str, list[Attempt]], matches: dict[str, Match], ids: set[str]
 ) -> dict[str, list[Attempt]]:
-    """Add the roster's names and ids, and give a group's work to each of its members."""
-    ids = {m.people[0]: student for student, m in matches.items() if m.people and not m.group}
-    taken = {student for student, m in matches.items() if not m.people} | set(ids.values())
-    for person in (person for m in matches.values() for person in m.people if person not in ids):
-        ids[person] = person.student
-        while ids[person] in taken:
-            ids[person] += "+"
-        taken.add(ids[person])
+    """Give each attempt to the roster's id for its student, or for each member of its group."""
     result: dict[str, list[Attempt]] = {}
     for student, found in students.items():
-        people, group = matches[student].people, matches[student].group
-        if not people:
+        matched = matches[student]
+        for person in matched.people:
+            result.setdefault(person.student, []).extend(_of(person, one, matched) for one in found)
+        if not matched.people:
+            while student in ids or student in result:  # It is somebody else's by chance.
+                student += "+"
             result[student] = found
-        for person in people:
-            for own in found:
-                aliases = (person.student, *person.aliases, *(() if group else own.aliases))
-                attempt = replace(
-                    own,
-                    name=person.name or ("" if group else own.name),
-                    aliases=tuple(dict.fromkeys(a for a in aliases if a != ids[person])),
-                    members=tuple(ids[member] for member in people) if group else own.members,
-                )
-                result.setdefault(ids[person], []).append(attempt)
     return result
+
+
+def _of(person: Person, attempt: Attempt, matched: Match) -> Attempt:
+    if matched.group:
+        members = tuple(member.student for member in matched.people)
+        return replace(
+            attempt, name=person.name, aliases=person.aliases, members=members, group=person.group
+        )
+    # Canvas names a group's work after the group, with the id of one member.
+    shared = attempt.lms == "canvas" and not bears_name(attempt, person)
+    ids = dict.fromkeys((*person.aliases, attempt.student, *attempt.aliases))
+    return replace(
+        attempt,
+        name=person.name or attempt.name,
+        aliases=tuple(id for id in ids if id != person.student),
+        group=attempt.name if shared else "",
+    )
 
 
 def _in_order(student: str, found: list[Attempt]) -> tuple[Attempt, ...]:
@@ -114,6 +139,13 @@ def _in_order(student: str, found: list[Attempt]) -> tuple[Attempt, ...]:
     if len(times) == len(attempts) and len({time.tzinfo is None for time in times}) == 1:
         attempts = [attempts[i] for i in sorted(range(len(times)), key=times.__getitem__)]
     return tuple(
-        replace(a, student=student, number=n, files=tuple(replace(f, ours=True) for f in a.files))
-        for n, a in enumerate(attempts, 1)
+        replace(
+            one,
+            student=student,
+            lms_id=one.student if one.lms and one.student != student else "",
+            guesses=one.guesses + (UNKNOWN_GROUP,) * bool(one.group and not one.members),
+            number=number,
+            files=tuple(replace(file, ours=True) for file in one.files),
+        )
+        for number, one in enumerate(attempts, 1)
     )

@@ -34,9 +34,14 @@ class File(Struct, frozen=True, eq=False):
     name: str  # Its path within the submission, with forward slashes.
     origin: str  # Where it lies, for staff.
     size: int = 0
-    source: "str | tuple[File, zipfile.ZipInfo]" = ""
+    source: "str | bytes | tuple[File, zipfile.ZipInfo]" = ""  # A path, the content, or a zip's.
     clutter: str = ""  # Why it is never read.
     ours: bool = False  # If it lies in a zip, that is the class's and not the student's.
+
+    @classmethod
+    def of(cls, name: str, data: bytes) -> "File":
+        """An upload that is in memory."""
+        return cls(name, name, len(data), data, _clutter(name.rpartition("/")[2]))
 
     @property
     def base(self) -> str:
@@ -59,11 +64,13 @@ class File(Struct, frozen=True, eq=False):
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """A failure that is ours, and not the student's, is an OSError."""
-        if isinstance(self.source, str):
-            with Path(self.source).open("rb") as stream:
+        if isinstance(source := self.source, str | bytes):
+            with (
+                Path(source).open("rb") if isinstance(source, str) else io.BytesIO(source) as stream
+            ):
                 yield stream
             return
-        archive, entry = self.source
+        archive, entry = source
         try:
             if entry.flag_bits & 1:
                 raise FairmarkError(f"{self.name}: it is locked with a password.")

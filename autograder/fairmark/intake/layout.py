@@ -1,9 +1,13 @@
 """Which of the files that `grade` was given belong to which student."""
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from fairmark.errors import FairmarkError
 from fairmark.intake import lms, names, trees
@@ -35,39 +39,48 @@ def sort_arguments(paths: Sequence[Path], wanted: Wanted) -> Sorted:
             continue
         result += found
         singles: list[tuple[str, Item]] = []
+        inner: dict[str, list[str]] = {}
         for item in rest:
             if len(paths) > 1 and _reason_to_ignore(item):  # The shell's class/* brings these.
                 result += _ignored([item])
                 continue
-            name, inside = _argument(item, wanted)
+            labels, inside = _argument(item, wanted)
             result += inside
-            if name:
-                singles.append((name, item))
-        result += _students(singles, str(folder))
+            if labels:
+                singles.append((labels[0], item))
+                inner[labels[0]] = labels[1:]
+        # The roster may know a folder's only clone by its own name, and not by the folder's.
+        for one in _students(singles, str(folder), wanted):
+            logins = (
+                id
+                for name in inner.get(one.student, ())
+                for id in (name, *_logins(name, (), wanted))
+            )
+            result.append(replace(one, aliases=(*one.aliases, *logins)))
     return result
 
 
-def _argument(item: Item, wanted: Wanted) -> tuple[str, Sorted]:
-    """The student's name if this is one submission, and else the class that it holds."""
+def _argument(item: Item, wanted: Wanted) -> tuple[list[str], Sorted]:
+    """What may be the student's name if this is one submission, else the class that it holds."""
     chain, aside = [item], list[Attempt | InputFile]()
     strict = names.is_for_a_class(item.name)
     while (listing := _listing(chain[-1], strict and len(chain) == 1)) is not None:
         if download := _named_by_a_system(chain[-1].name, listing, wanted):
-            return "", aside + download
+            return [], aside + download
         real = [one for one in listing if not _reason_to_ignore(one)]
         tree = [one for one in real if one.name == "submitted" and one.folder]
         if tree and _NBGRADER_COURSE & {one.name for one in real}:
             real = tree
         if len(real) != 1:
             if _is_class(chain[-1].name, listing, real, wanted):
-                return "", aside + _class(listing, chain[-1].origin, wanted)
+                return [], aside + _class(listing, chain[-1].origin, wanted)
             break
         if sum(not one.folder for one in chain) > MAX_NESTING:
             break
         aside += _ignored([one for one in listing if one is not real[0]])
         chain.append(real[0])
     stems = [_stem(one) for one in chain]
-    return next((stem for stem in stems if not names.is_generic(stem, wanted)), stems[0]), []
+    return [stem for stem in stems if not names.is_generic(stem, wanted)] or stems[:1], []
 
 
 def _listing(item: Item, strict: bool = False) -> list[Item] | None:
@@ -165,20 +178,33 @@ def _class(listing: Sequence[Item], origin: str, wanted: Wanted, sections: bool 
             result += section
         else:
             students.append((_stem(item), item))
-    return [*result, *_students(students, origin)]
+    return [*result, *_students(students, origin, wanted)]
 
 
-def _students(named: Sequence[tuple[str, Item]], place: str) -> Iterator[Attempt]:
+def _students(named: Sequence[tuple[str, Item]], place: str, wanted: Wanted) -> Iterator[Attempt]:
     """Items with the same stem in the same place are one student's."""
     students: dict[str, list[Item]] = {}
+    # So are ada_search.py and ada_greedy.py, of a project with those two files.
+    parts = (names.stem(part.path.rpartition("/")[2]) for part in wanted.files)
+    ending = re.compile(rf"(?<=.)[-_ ](?:{'|'.join(map(re.escape, parts))})$", re.IGNORECASE)
     for name, item in sorted(named, key=lambda pair: (pair[0], pair[1].name)):
-        students.setdefault(name, []).append(item)
-    # GitHub Classroom names each clone <assignment>-<login>.
-    prefix = names.shared_start(students, "-_") if len(students) > 1 else ""
+        loose = len(wanted.files) > 1 and not item.folder and names.is_code(item.name)
+        students.setdefault(ending.sub("", name) if loose else name, []).append(item)
+    starts = Counter(start for name in students for start in _starts(name))
+    common = {start for start, count in starts.items() if count > max(1, len(students) / 2)}
     for name, own in students.items():
-        files = tuple(file for item in own for file in item.files)
-        aliases = (name.removeprefix(prefix),) if prefix and name != prefix else ()
+        aliases, files = _logins(name, common, wanted), tuple(f for item in own for f in item.files)
         yield Attempt(name, origin=own[0].origin, aliases=aliases, files=files, owner=place)
+
+
+def _logins(name: str, common: Container[str], wanted: Wanted) -> tuple[str, ...]:
+    """GitHub Classroom names each clone <assignment>-<login>, and both may hold a "-"."""
+    titles = (one for one in _starts(name) if one in common or names.is_generic(one, wanted))
+    return tuple(map(name.removeprefix, titles))
+
+
+def _starts(name: str) -> list[str]:
+    return [name[: cut.end()] for cut in re.finditer("[-_](?=.)", name)][:8]
 
 
 def _stem(item: Item) -> str:

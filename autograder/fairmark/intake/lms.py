@@ -1,9 +1,11 @@
 """The names that Canvas, Moodle, Blackboard and Brightspace give to what they pack."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from itertools import groupby
 
 from fairmark.errors import FairmarkError
@@ -12,17 +14,23 @@ from fairmark.intake.files import File, Item
 from fairmark.intake.records import Attempt, Wanted
 from fairmark.text import decode
 
+_USER = r"(?P<late>(?:LATE|late)_)?(?P<id>[1-9]\d*|anon_[^\W_]{5})_"
+_ATTACHED = r"(?P<attachment>[1-9]\d{0,18})_(?P<file>.+)"
 # Each takes the first place that fits, since the student chooses the end of the name.
 _NAMES = {
     "moodle": r"(?P<name>.*?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+(?:_(?P<file>.*))?",
     "blackboard": r"(?P<id>.+?_.+?)_[^\W\d_]+_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)",
     "brightspace": r"(?P<id>\d+)-(?P<folder>\d+) - (?P<name>.+?) ?- "
     r"(?P<time>(?:(?! - ).){0,25}\b20\d\d\b(?:(?! - ).){3,25}?)(?: - (?P<file>.+))?",
-    "canvas": r"(?:(?P<name>[^\s.]*?)_)??(?P<late>(?:LATE|late)_)?(?P<id>[1-9]\d*|anon_[^\W_]{5})_"
-    r"(?:(?P<attachment>[1-9]\d{0,18})_(?P<file>.+)|(?:text|link)\.html)",
+    "canvas quiz": r"(?P<name>[-a-z_\d]*?)(?P<id>[1-9]\d*+)_question_\d+_(?P<late>)" + _ATTACHED,
+    "canvas": rf"(?:(?=anon_)|(?P<name>[^\s.]*?)_){_USER}(?:{_ATTACHED}|(?:text|link)\.html)",
 }
 PATTERNS = {lms: re.compile(pattern, re.DOTALL) for lms, pattern in _NAMES.items()}
+_NUMBERED = re.compile(rf"(?P<name>(?P<kind>[^\s.]*?)_\d\d?)_{_USER}{_ATTACHED}", re.DOTALL)
 _ANOTHERS = re.compile(r"assignsubmission_|[^\W\d_]+_\d{4}(?:-\d\d){5}")  # After Week_1_20417_
+_TEAM = re.compile(
+    r"\b(team|pair|group|gruppe|groupe|grupo|gruppo|groep|[eé]quip[eo])(\b|\d)", re.I
+)
 # English, French, Spanish, Portuguese, Dutch and German.
 _MONTHS = (
     "jan|ene f[eé][bv] m[aä]r|mrt|maa a[pvb]r ma[yi]|mei jun|juin jul|juil a[uo]|ago se[pt] "
@@ -41,7 +49,7 @@ def claim(items: Sequence[Item], wanted: Wanted) -> tuple[list[Attempt], list[It
         lms, named = max(fits.items(), key=lambda fit: _merit(fit[1]))
         if not named:
             break
-        found += _READERS[lms](named, wanted)
+        found += _READERS[lms](named)
         taken = {item for item, _ in named}
         rest = [item for item in rest if item not in taken]
     return found, rest
@@ -56,8 +64,21 @@ def _fitting(lms: str, items: Sequence[Item], wanted: Wanted) -> list[Named]:
     named = [(item, m) for item in items if (m := PATTERNS[lms].fullmatch(item.name[:1000]))]
     if lms != "canvas":
         return named
-    # Names such as cs_101_2024_ada.py fit by chance. In Canvas no two files share an attachment.
-    named = [(item, m) for item, m in named if not names.is_generic(m["name"] or "", wanted)]
+    # Canvas keeps the "_" in groups called Team_1 and Team_2, and those numbers are not users.
+    teams = [(item, m) for item, _ in named if (m := _NUMBERED.fullmatch(item.name[:1000]))]
+    if len(teams) == len(named) and len({m["kind"] for _, m in teams}) < len(
+        {m["name"] for _, m in teams}
+    ):
+        named = teams
+    # Names such as cs_101_2024_ada.py fit by chance. In Canvas no two files share an attachment,
+    # and a name such as "project1" is that of one group.
+    users = Counter(name for name, _ in {(m["name"], m["id"]) for _, m in named})
+    named = [
+        (item, m)
+        for item, m in named
+        if not names.is_generic(m["name"] or "", wanted)
+        or (users[m["name"]] == 1 and len(m["attachment"] or "") > 2)
+    ]
     files = {(m["id"], m["attachment"], names.stem(m["file"])) for _, m in named if m["file"]}
     distinct = len({file[:2] for file in files}) == len(files)
     others = sum(not names.is_paperwork(item.name) for item in items) - len(named)
@@ -80,50 +101,38 @@ def _grouped(named: Sequence[Named], *fields: str) -> Iterator[list[Named]]:
     return (list(group) for _, group in groupby(sorted(named, key=key), key))
 
 
-def _moodle(named: Sequence[Named], wanted: Wanted) -> Iterator[Attempt]:
+def _moodle(named: Sequence[Named]) -> Iterator[Attempt]:
+    # A team's folder looks like a participant's, and its id may equal one. Only a roster is sure.
+    labels = {match["name"] for _, match in named} - {"Participant"}
+    single = sum(label.isascii() and " " not in label for label in labels)
+    teams = single * 2 > len(labels) or any(map(_TEAM.search, labels))
     for group in _grouped(named, "name", "id"):
         item, match = group[0]
         name = "" if match["name"] == "Participant" else match["name"]
-        student = match["id"] or match["name"] or item.name
-        # A team's folder bears the team's id, which may equal a participant's.
-        yield Attempt(student, name, (), item.origin, lms="moodle", files=_files(group), owner=name)
+        who = match["id"] or match["name"] or item.name, name, (), item.origin
+        team = name if teams or not match["id"] else ""
+        yield Attempt(*who, lms="moodle", group=team, files=_files(group), owner=name)
 
 
-def _canvas(named: Sequence[Named], wanted: Wanted) -> Iterator[Attempt]:
+def _canvas(named: Sequence[Named], guesses: tuple[str, ...] = ()) -> Iterator[Attempt]:
+    """A download holds one attempt for each student, which is late or not as a whole."""
     for group in _grouped(named, "id", "late"):
         group.sort(key=_attachment)
-        for part in _resubmissions(group, wanted):
-            item, match = part[0]
-            name, late = match["name"] or "", bool(match["late"])
-            if name == "LATE":  # Anonymous grading leaves the name out.
-                name, late = "", True
-            who, number = (match["id"], name, (), item.origin), _attachment(part[-1])
-            yield Attempt(*who, lms="canvas", late=late, files=_files(part), number=number)
+        item, match = group[0]
+        name, late = match["name"] or "", bool(match["late"])
+        if name == "LATE":  # Anonymous grading leaves the name out.
+            name, late = "", True
+        who, number = (match["id"], name, (), item.origin), _attachment(group[-1])
+        yield Attempt(
+            *who, lms="canvas", late=late, guesses=guesses, files=_files(group), number=number
+        )
 
 
 def _attachment(pair: Named) -> int:
     return int(pair[1]["attachment"] or 0)
 
 
-def _resubmissions(group: list[Named], wanted: Wanted) -> Iterator[list[Named]]:
-    """Split one student's files where a name comes again, as `hw-1.py` does after `hw.py`."""
-    start = 0
-    seen: dict[tuple[str, str], int] = {}
-    for index, (_, match) in enumerate(group):
-        stem = names.stem(file := match["file"] or "")
-        plain = stem if stem in wanted.notebooks else names.original(stem)
-        suffix = file.removeprefix(stem).lower()
-        if (earlier := seen.get((plain, suffix), -1)) >= start:
-            # Files that were uploaded together have ids that lie close together.
-            gaps = range(index, earlier, -1)
-            end = max(gaps, key=lambda i: _attachment(group[i]) - _attachment(group[i - 1]))
-            yield group[start:end]
-            start = end
-        seen[plain, suffix] = seen[stem, suffix] = index
-    yield group[start:]
-
-
-def _blackboard(named: Sequence[Named], wanted: Wanted) -> Iterator[Attempt]:
+def _blackboard(named: Sequence[Named]) -> Iterator[Attempt]:
     # Both the title and the username may hold "_". A receipt settles it, or else the class does.
     receipts = {m["id"]: _receipt(item) for item, m in named if not m["file"] and not item.folder}
     title = names.shared_start([match["id"] for _, match in named], "_")[:-1]
@@ -158,7 +167,7 @@ def _receipt(item: Item) -> tuple[str, str]:
     return "", ""
 
 
-def _brightspace(named: Sequence[Named], wanted: Wanted) -> Iterator[Attempt]:
+def _brightspace(named: Sequence[Named]) -> Iterator[Attempt]:
     # One number is the assignment's, and is the same for everyone.
     ids, folders = ({match[field] for _, match in named} for field in ("id", "folder"))
     user = "folder" if len(ids) == 1 < len(folders) else "id"
@@ -196,9 +205,12 @@ def _brightspace_time(text: str) -> datetime | None:
     return None
 
 
-_READERS = {
+_READERS: dict[str, Callable[[Sequence[Named]], Iterator[Attempt]]] = {
     "moodle": _moodle,
     "canvas": _canvas,
+    "canvas quiz": partial(
+        _canvas, guesses=("taken as on time, since a quiz's download doesn't say",)
+    ),
     "blackboard": _blackboard,
     "brightspace": _brightspace,
 }

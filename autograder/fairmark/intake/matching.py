@@ -30,9 +30,11 @@ def match(claims: Sequence[Envelope], roster: Sequence[Person]) -> list[Match]:
     def by_group(labels: Callable[[Envelope], Iterable[str]]) -> None:
         for index, claim in enumerate(claims if groups else ()):
             for label in labels(claim):
-                named = groups.get("".join(_words(label)), {})
+                named = list(groups.get("".join(_words(label)), {}).values())
+                if len(named) > 1:  # To Canvas "A 1" and "a-1" are one, but it adds a member's id.
+                    named = [one for one in named if any(claim.student in _ids(p) for p in one)]
                 if len(named) == 1:
-                    found.setdefault(index, Match(tuple(*named.values()), group=True))
+                    found.setdefault(index, Match(tuple(named[0]), group=True))
 
     def by_key(ours: Callable[[Envelope], set[str]], theirs: Callable[[Person], set[str]]) -> None:
         """Pair those who share a key that nobody else on either side has."""
@@ -52,6 +54,10 @@ def match(claims: Sequence[Envelope], roster: Sequence[Person]) -> list[Match]:
 
     # Only work that bears a group's name is shared: a roster's groups may be mere tutorials.
     by_group(lambda claim: [claim.name])
+    by_key(
+        lambda claim: {f"{claim.lms} {claim.id_in_lms}"} if claim.id_in_lms else set(),
+        lambda person: {f"{person.lms} {person.student}"} if person.lms else set(),
+    )
     by_key(lambda claim: {claim.student}, lambda person: {person.student})
     by_key(_ids, _ids)
     by_key(lambda claim: set(map(_fold, _ids(claim))), lambda p: set(map(_fold, _ids(p))))
@@ -70,10 +76,23 @@ def _ids(who: Envelope | Person) -> set[str]:
 
 
 def _agree(claim: Envelope, person: Person) -> bool:
-    if claim.lms not in _OWN_NUMBERS or not (claim.name and person.name):
+    """Whether the names allow it, where one side's number may equal the other's by chance."""
+    by_chance = claim.lms in _OWN_NUMBERS or (person.lms and not claim.id_in_lms)
+    if not (by_chance and claim.name and person.name):
         return True
     ours, theirs = (set(_words(re.sub(r"[^\0-\x7f]|\d", "", n))) for n in (claim.name, person.name))
     return bool(ours & theirs or set(_words(claim.name)) & set(_words(person.name)))
+
+
+def bears_name(claim: Envelope, person: Person) -> bool:
+    """Whether Canvas's `lovelaceada` can be that person's name, and not a group's."""
+    slug, words = "".join(_words(_unaccented(claim.name))), _words(_unaccented(person.name))
+    spelt = slug in _spellings(" ".join(words)) or (len(slug) > 2 and slug in "".join(words))
+    return not (slug and words) or spelt or any(len(word) > 2 and word in slug for word in words)
+
+
+def _unaccented(text: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
 
 
 def _fold(text: str) -> str:

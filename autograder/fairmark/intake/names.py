@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from fairmark.intake.records import Wanted
+from fairmark.intake.records import Wanted, WantedFile
 
 _CODE = re.compile(r"\.(py|ipynb)(?: ?\(\d+\))?(?:\.(?:py|ipynb|txt|json))*$", re.IGNORECASE)
 _SUFFIX = re.compile(r"(?<=.)(?:\.tar)?\.[A-Za-z0-9]{1,5}$")
@@ -56,6 +56,48 @@ def original(name: str) -> str:
     return re.sub(r"(?: ?\(\d+\))?(?:-\d+)?$", "", name, count=1)
 
 
+def copy_number(name: str) -> int:
+    """2 for `hw (2).py` and `hw-2.py`, and 0 for `hw.py`."""
+    found = re.search(r"(?:\((\d{1,3})\)|-(\d{1,3}))$", stem(name))
+    return int(found[1] or found[2]) if found else 0
+
+
+def likeness(name: str, path: str) -> int:
+    """How like the assignment's `path` a file's name is.
+
+    1 if it holds that stem, 2 if that is its stem, and one more for each folder that agrees.
+    """
+    *folders, base = name.casefold().split("/")
+    *homes, wanted = stem(path).casefold().split("/")
+    own = stem(base)
+    if not {own, original(own)} & {wanted, "_".join([*homes, wanted])}:
+        return int(wanted in own)
+    return 2 + len(os.path.commonprefix([folders[::-1], homes[::-1]]))  # noqa: RUF071
+
+
+def is_given(name: str, wanted: Wanted) -> bool:
+    """Whether it is a copy of a file that ships whole, even if an LMS moved and renamed it."""
+    if not wanted.given:
+        return False
+    paths = _by_name(wanted.given).get(_plain(name), ())
+    best = max((likeness(name, path) for path in paths), default=0)
+    return best > 1 and all(likeness(name, part.path) < best for part in wanted.files)
+
+
+@cache
+def _by_name(paths: frozenset[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for path in paths:
+        found.setdefault(_plain(path), []).append(path)
+    return found
+
+
+def _plain(name: str) -> str:
+    """`util.py` for `hw/Util (1).py`."""
+    base = name.rpartition("/")[2].casefold()
+    return original(stem(base)) + (".py" if is_code(base) else base.removeprefix(stem(base)))
+
+
 def shared_start(names: Iterable[str], ends: str) -> str:
     """What all the names begin with, up to and with the last of the characters `ends`."""
     start = os.path.commonprefix(list(names))  # noqa: RUF071
@@ -64,12 +106,18 @@ def shared_start(names: Iterable[str], ends: str) -> str:
 
 def is_generic(name: str, wanted: Wanted) -> bool:
     """Whether a stem names only the work, like `HW4_final (1)`, and so no student."""
-    rest, words = _generic(wanted).subn("", re.sub(r"\(\d+\)", "", name))
+    pattern = _generic(
+        (wanted.module, wanted.assignment, *wanted.notebooks), wanted.project, wanted.given
+    )
+    rest, words = pattern.subn("", re.sub(r"\(\d+\)", "", name))
     return words > 0 and not rest.strip(" _-.")
 
 
 @cache
-def _generic(wanted: Wanted) -> re.Pattern[str]:
-    own = filter(None, {wanted.module, wanted.assignment, *wanted.notebooks})
-    words = "|".join([*map(re.escape, sorted(own, key=len, reverse=True)), _WORDS])
-    return re.compile(rf"(?<![^\W_])(?:{words})(?![^\W_])", re.IGNORECASE)
+def _generic(
+    stems: tuple[str, ...], project: tuple[WantedFile, ...], given: frozenset[str]
+) -> re.Pattern[str]:
+    paths = [*(part.path.split("/") for part in project), *(path.split("/")[:1] for path in given)]
+    own = {*stems, *(stem(part) for path in paths for part in path)} - {""}
+    spelt = (re.sub(r"_|\\[ -]", "[ _-]", re.escape(one)) for one in sorted(own, key=len)[::-1])
+    return re.compile(rf"(?<![^\W_])(?:{'|'.join([*spelt, _WORDS])})(?![^\W_])", re.IGNORECASE)

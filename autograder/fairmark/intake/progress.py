@@ -3,24 +3,37 @@
 import re
 from collections.abc import Collection, Iterable
 
-from fairmark.records import Cell
-
-_PROSE = re.compile(r"#.*|[rR]?(\"\"\"|''')[\s\S]*?\1")
+_PROSE = re.compile(
+    r"""^[ \t]*+[rR]?("{3}|'{3})[\s\S]*?\1|#.*"""
+    r"""|(?P<string>("{3}|'{3})[\s\S]*?\3|"[^"\n]*+"|'[^'\n]*+')""",
+    re.MULTILINE,
+)
 _DEFINITION = re.compile(
-    r"^(?:(?:async +)?def +(\w+)|class +(\w+)|(\w+) *=(?!=))(.*(?:\n[ \t)\]].*|\n)*+)", re.MULTILINE
+    r"^(?P<indent>[ \t]*+)"
+    r"(?:(?:(?:async +)?def|class) +(?P<name>\w+)"
+    r"|\(?(?P<targets>\w++(?: *, *\w++)*+)\)? *(?::[^=\n]++)?=(?!=))"
+    r"(?P<code>.*(?:\n(?P=indent)[ \t)\]}].*)*+)",
+    re.MULTILINE,
 )
 
 
-def definitions(cells: Iterable[Cell], names: Collection[str]) -> dict[str, str]:
-    """The code of each of `names` that is defined, without comments and docstrings."""
-    found: dict[str, str] = {}
-    for cell in cells:
-        code = re.sub(r"\n\s*\n", "\n", _PROSE.sub("", cell.source))
-        for match in _DEFINITION.finditer(code):
-            name = match[1] or match[2] or match[3]
-            if name in names and not (match[3] and name in found):
-                found[name] = match[4]
-    return found
+def code_lines(sources: Iterable[str]) -> tuple[str, ...]:
+    """The lines that do something: no comments, docstrings or blank lines."""
+    code = (_PROSE.sub(lambda match: match["string"] or "", source) for source in sources)
+    return tuple(line.rstrip() for text in code for line in text.split("\n") if line.strip())
+
+
+def definitions(sources: Iterable[str], names: Collection[str]) -> dict[str, str]:
+    """The code of each of `names` that is defined, as a function, a class or a variable."""
+    defined: dict[str, str] = {}
+    assigned: dict[str, str] = {}
+    for match in _DEFINITION.finditer("\n".join(code_lines(sources))):
+        if match["name"] in names:
+            defined[match["name"]] = match["code"]
+        for name in re.findall(r"\w+", match["targets"] or ""):
+            if name in names and not is_written(assigned.get(name, "")):
+                assigned[name] = match["code"]
+    return assigned | defined  # `accuracy = accuracy(y, p)` only uses the function.
 
 
 def is_written(code: str) -> bool:

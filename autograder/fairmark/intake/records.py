@@ -7,26 +7,63 @@ from msgspec import Struct
 
 from fairmark.assignment import Assignment
 from fairmark.intake.files import File
+from fairmark.intake.handout_text import Phrases, handout_prose, phrases, pictures
 from fairmark.intake.notebook_code import Graded
 from fairmark.records import Envelope, Program
+
+
+class WantedFile(Struct, frozen=True):
+    """One of the files that students edit."""
+
+    path: str
+    names: tuple[str, ...] = ()  # What is graded in it. A script has none.
+    tests: bool = False  # It holds the student's own tests.
 
 
 class Wanted(Struct, frozen=True):
     """How to tell an assignment's work from the other files that come with it."""
 
     module: str  # The stem of the handout's script and notebook.
-    names: tuple[str, ...] = ()  # The graded functions and classes.
+    names: tuple[str, ...] = ()  # The graded functions, classes and variables, of every file.
     manual: tuple[str, ...] = ()  # The questions that have a written answer.
     assignment: str = ""  # The name of its folder, as in submitted/<student>/<assignment>/.
     notebooks: tuple[str, ...] = ()  # The stems of further notebooks that are part of the work.
     reader: "Callable[[Any], Work] | None" = None  # For another tool's format: takes `Contents`.
     graded: Graded = Graded()  # For reading a notebook.
+    project: tuple[WantedFile, ...] = ()  # The files to edit, unless that is just the module.
+    given: frozenset[str] = frozenset()  # The files that ship whole, by their path in the handout.
+    handout: Phrases = frozenset()  # Of its prose, which is no student's answer.
+    pictures: frozenset[tuple[str, int]] = frozenset()  # The handout's own, by name and size.
 
     @classmethod
     def of(cls, assignment: Assignment) -> "Wanted":
-        manual = tuple(name for name, question in assignment.questions.items() if question.manual)
-        graded = Graded.of(assignment)
-        return cls(assignment.module, assignment.functions, manual, assignment.name, graded=graded)
+        questions = assignment.questions.values()
+        located = [assignment.locate(name) for name in assignment.owners]
+        project = tuple(
+            WantedFile(
+                path,
+                tuple(name for home, name in located if home == module),
+                any(question.student_tests == path for question in questions),
+            )
+            for module, path in assignment.modules.items()
+        )
+        manual = tuple(question.name for question in questions if question.manual)
+        prose = handout_prose(assignment) if manual else []
+        return cls(
+            assignment.module,
+            tuple(name for _, name in located),
+            manual,
+            assignment.name,
+            graded=Graded.of(assignment),
+            project=project,
+            given=frozenset(assignment.given),
+            handout=phrases(prose),
+            pictures=pictures(prose, assignment.folder),
+        )
+
+    @property
+    def files(self) -> tuple[WantedFile, ...]:
+        return self.project or (WantedFile(f"{self.module}.py", self.names),)
 
 
 class Work(Struct, frozen=True):
@@ -46,6 +83,7 @@ class Person(Struct, frozen=True, gc=False):
     name: str = ""
     aliases: tuple[str, ...] = ()  # Their other ids: login, email, the registrar's number.
     group: str = ""
+    lms: str = ""  # If `student` is an id of Canvas's or Moodle's own.
 
 
 class Attempt(Envelope, frozen=True):
@@ -65,6 +103,8 @@ class Submission(Struct, frozen=True):
     notes: tuple[str, ...]  # Safe for students: which file was graded, and why.
     answers: dict[str, str]  # Markdown by manual question, and "" where it is blank.
     files: tuple[File, ...]  # Unpacked, and without clutter.
+    begun: bool = False  # The program holds some of this assignment's work.
+    damaged: bool = False  # A file that may have held the work can't be read.
 
     @property
     def student(self) -> str:

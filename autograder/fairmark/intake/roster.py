@@ -10,15 +10,16 @@ from fairmark.intake.table import Row, Table, label, read_table
 
 # The first of these that a row fills is the student's id, and the rest are aliases.
 _IDS = (
+    "canvasuserid",
     *("id", "username", "studentid", "orgdefinedid", "sid", "userid", "idnumber", "studentnumber"),
-    *("identifier", "sisuserid", "sisloginid", "login", "netid", "lmsuserid"),
+    *("identifier", "sisuserid", "sisloginid", "login", "loginid", "netid", "lmsuserid"),
 )
 _CONTACTS = ("email", "emailaddress", "github", "githubusername")
 _NAMES = ("name", "fullname", "studentname")
 _FIRST, _LAST = ("firstname", "givenname", "first"), ("lastname", "surname", "familyname", "last")
 _GROUPS = ("group", "groupname", "team", "gruppe", "groupe", "grupo", "gruppo", "groep")
 _SUMMARIES = ("pointspossible", "total", "average")
-_KNOWN = {"student", *_IDS, *_CONTACTS, *_NAMES, *_FIRST, *_LAST, *_GROUPS}
+ABOUT_STUDENTS = {"student", *_IDS, *_CONTACTS, *_NAMES, *_FIRST, *_LAST, *_GROUPS}
 
 
 def read_roster(path: Path) -> tuple[Person, ...]:
@@ -26,7 +27,7 @@ def read_roster(path: Path) -> tuple[Person, ...]:
 
 
 def read_class_table(path: Path) -> Table:
-    return read_table(path, _KNOWN)
+    return read_table(path, ABOUT_STUDENTS)
 
 
 def participant_prefix(table: Table) -> str | None:
@@ -41,6 +42,16 @@ def participant_prefix(table: Table) -> str | None:
         if translated or prefix.casefold() == "participant ":
             return prefix
     return None
+
+
+def is_canvas(table: Table) -> bool:
+    """Whether it is Canvas's export of a gradebook, or of a set of groups."""
+    forms = (
+        ("student", "id", "section"),
+        ("lastname", "firstname", "id", "section"),
+        ("canvasuserid",),
+    )
+    return any(table.has(*labels) for labels in forms)
 
 
 def people(table: Table) -> list[tuple[Row, Person]]:
@@ -64,6 +75,7 @@ def people(table: Table) -> list[tuple[Row, Person]]:
             'Head one "student", "id", "username" or "email".'
         )
 
+    lms = "moodle" if prefix else "canvas" if is_canvas(table) else ""
     found: list[tuple[Row, Person]] = []
     seen: dict[str, tuple[Row, Person]] = {}
     for row in table.rows:
@@ -81,7 +93,7 @@ def people(table: Table) -> list[tuple[Row, Person]]:
                 f'{place}: a spreadsheet has rounded the id "{own[0]}". Export the file again, '
                 "and keep that column as text."
             )
-        person = Person(own[0], full, tuple(own[1:]), row[group])
+        person = Person(own[0], full, tuple(own[1:]), row[group], lms)
         earlier, same = seen.setdefault(person.student, (row, person))
         if same.name != person.name:
             raise FairmarkError(

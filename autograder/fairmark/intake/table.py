@@ -34,6 +34,9 @@ class Table(Struct, frozen=True):
     separator: str = ""  # Of a CSV file.
     sheet: str = ""  # Of a workbook.
 
+    def has(self, *names: str) -> bool:
+        return all(self.column(name) is not None for name in names)
+
     def column(self, *names: str) -> int | None:
         """The first of these columns that there is. Names are as `label` gives them."""
         labels = [label(cell) for cell in self.header.cells[:MAX_COLUMNS]]

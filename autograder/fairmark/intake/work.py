@@ -1,112 +1,184 @@
-"""Choosing the work among one attempt's files, by what they define."""
+"""Reading one attempt: its program, its written answers, and what became of each file."""
 
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+
+from msgspec.structs import replace
 
 from fairmark.errors import FairmarkError
-from fairmark.intake import answers, names
+from fairmark.intake import names
+from fairmark.intake.answers import as_markdown, written_answers
+from fairmark.intake.assembly import assemble, code_size
 from fairmark.intake.contents import Contents, Document, came_with_handout, open_files
-from fairmark.intake.documents import imported_siblings, read_source
 from fairmark.intake.files import MIB, File
-from fairmark.intake.progress import is_written
-from fairmark.intake.records import Attempt, Submission, Wanted
-from fairmark.records import Fate, InputFile, Program
-from fairmark.text import decode
+from fairmark.intake.records import Attempt, Submission, Wanted, WantedFile
+from fairmark.intake.versions import RULE, is_begun, rivals, versions
+from fairmark.records import MAX_CODE_BYTES, Fate, InputFile, Program
 
-RULE = (
-    "The file with the most graded functions written counts; "
-    "on a tie, the one named like the handout, and then a script before a notebook."
-)
+Score = Callable[[Program], Fraction]  # What a program earns on the public tests.
+KEPT_CODE = "whose last attempt has no code, so an earlier one's was graded"
+KEPT_ANSWERS = "whose last attempt has no written answers, so an earlier one's are marked"
 
 
-def read_attempt(attempt: Attempt, wanted: Wanted) -> tuple[Submission, list[InputFile]]:
-    """The submission, and what became of each of its files."""
+def read_attempt(
+    attempt: Attempt, wanted: Wanted, score: Score | None = None
+) -> tuple[Submission, list[InputFile]]:
+    """The submission, and what became of each of its files.
+
+    `score` is called only if several files hold different versions of the work.
+    """
     try:
         contents = open_files(attempt.files, wanted)
     except FairmarkError as error:
         contents = Contents(list(attempt.files), [], dict.fromkeys(attempt.files, str(error)))
-    files = contents.plain
-    fates = {file: (Fate.IGNORED, fault) for file, fault in contents.faults.items()}
-    ranked = _ranked(contents.documents, wanted)
-    program, notes = None, []
-    written = dict.fromkeys(wanted.manual, "")
+    reading = _Reading(contents, wanted, score)
     if wanted.reader:
         work = wanted.reader(contents)
-        program, written, notes = work.program, work.answers, [*work.notes, *_losses(contents)[:5]]
-        unreadable = "" if program else work.unreadable or _why_unreadable((), contents, wanted)
-        fates |= dict.fromkeys(work.used, (Fate.GRADED, ""))
-    elif not (unreadable := _why_unreadable(ranked, contents, wanted)):
-        best = ranked[0]
-        program, used = _program(best, files)
-        others = [d for d in ranked[1:] if d.defined and d.file not in used]
-        notes = _notes(best, others) + _losses(contents)[:5]
-        fates |= {d.file: (Fate.SUPERSEDED, f"{best.file.name} was graded") for d in others}
-        fates |= dict.fromkeys(used, (Fate.GRADED, "imported by the graded file"))
-        fates[best.file] = Fate.GRADED, ""
-    for file, found in _answers([*ranked, *contents.documents], files, wanted):
-        if new := {question: text for question, text in found.items() if not written[question]}:
-            written |= new
-            if fates.get(file) != (Fate.GRADED, ""):
-                fates[file] = Fate.GRADED, "its written answers"
-    submission = Submission(attempt, program, unreadable, tuple(notes), written, files)
+        program, answers, unreadable = work.program, work.answers, work.unreadable
+        reading.notes += work.notes
+        reading.fates |= dict.fromkeys(work.used, (Fate.GRADED, ""))
+        reading.begun = program is not None
+    else:
+        program, answers, unreadable = reading.program(), reading.answers(), ""
+        if program and code_size(program) > MAX_CODE_BYTES:
+            program, limit = None, MAX_CODE_BYTES // MIB
+            unreadable = f"The submission is too large: it has more than {limit} MiB of code."
+    submission = Submission(
+        replace(attempt, guesses=(*attempt.guesses, *dict.fromkeys(reading.guesses))),
+        program,
+        "" if program else unreadable or _why_unreadable(contents),
+        (*reading.notes, *(reading.losses[:5] if program else ())),
+        answers,
+        contents.plain,
+        begun=program is not None and reading.begun,
+        damaged=bool(reading.losses or unreadable),
+    )
     return submission, [
-        InputFile(file.origin, attempt.student, *fates.get(file, (Fate.IGNORED, _unused(file))))
+        InputFile(file.origin, attempt.student, *reading.fate(file))
         for file in contents.files
-        if not file.is_zip or file in fates  # A zip that opened is accounted for by its files.
+        if not file.is_zip or file in reading.fates  # An opened zip is told by its files.
     ]
 
 
-def _unused(file: File) -> str:
-    if file.clutter:
-        return file.clutter
-    if came_with_handout(file):
-        return "the assignment's own tests, text and data are used"
-    return "it holds none of the graded work"
+def with_earlier(later: Submission, earlier: Submission) -> Submission:
+    """A later attempt, with the code or the written answers of an earlier one if it has none."""
+    notes, guesses = later.notes, later.attempt.guesses
+    if earlier.begun and not (later.begun or later.damaged):
+        later = replace(later, program=earlier.program, unreadable="", begun=True)
+        notes, guesses = (*earlier.notes, note_on(KEPT_CODE)), (*guesses, KEPT_CODE)
+    if any(earlier.answers.values()) and not any(later.answers.values()):
+        later = replace(later, answers=earlier.answers)
+        notes, guesses = (*notes, note_on(KEPT_ANSWERS)), (*guesses, KEPT_ANSWERS)
+    if guesses == later.attempt.guesses:
+        return later
+    attempt = replace(later.attempt, guesses=guesses)
+    return replace(later, attempt=attempt, notes=notes, files=later.files + earlier.files)
 
 
-def _ranked(documents: Sequence[Document], wanted: Wanted) -> list[Document]:
-    """The files that have code, with the one to grade first."""
-    documents = [document for document in documents if document.cells]
-    if len(documents) < 2:
-        return documents
-    modules = {names.original(names.stem(d.file.base)): d.defined for d in documents if d.defined}
-
-    def merit(document: Document) -> tuple[object, ...]:
-        text = "\n".join(cell.source for cell in document.cells)
-        defined: dict[str, str] = {}
-        for module, listed in re.findall(r"(?m)^from +(\w+) +import +(\([^()]*|.*)", text):
-            taken = modules.get(module, {}).items()
-            defined |= {name: code for name, code in taken if name in listed or "*" in listed}
-        defined |= document.defined
-        begun = [code for code in defined.values() if not is_written(code)]
-        stem = names.stem(document.file.base).casefold()
-        return (
-            len(defined) - len(begun),
-            sum(len(code.split()) for code in begun),
-            stem == wanted.module.casefold(),
-            wanted.module.casefold() in stem,
-            -document.file.name.count("/"),
-            document.cells[0].number == 0,
-        )
-
-    return sorted(documents, key=merit)[::-1]  # On a full tie, the one that came last.
+def note_on(guess: str) -> str:
+    """KEPT_CODE or KEPT_ANSWERS, as it is said to the student."""
+    return f"Your {guess.removeprefix('whose ')}."
 
 
-def _losses(contents: Contents) -> list[str]:
-    return [fault for file, fault in contents.faults.items() if file.size > 2]
+class _Reading:
+    """Chooses among an attempt's files, and keeps account of its choices."""
 
+    def __init__(self, contents: Contents, wanted: Wanted, score: Score | None) -> None:
+        self.contents, self.wanted, self.score = contents, wanted, score
+        self.fates = {file: (Fate.IGNORED, fault) for file, fault in contents.faults.items()}
+        self.losses = [fault for file, fault in contents.faults.items() if file.size > 2]
+        self.notes: list[str] = []  # For the student.
+        self.guesses: list[str] = []  # For staff.
+        self.chosen: dict[WantedFile, Document] = {}
+        self.begun = False
 
-def _why_unreadable(ranked: Sequence[Document], contents: Contents, wanted: Wanted) -> str:
-    faults = " ".join(list(dict.fromkeys(contents.faults.values()))[:5])
-    if ranked:
+    def program(self) -> Program | None:
+        found = versions(self.contents.documents, self.wanted)
+        self.begun = any(is_begun(one, part) for part, ranked in found.items() for one in ranked)
         # Beside an untouched handout, the damaged file is the one that held the work.
-        begun = not wanted.names or any(map(is_written, ranked[0].defined.values()))
-        return faults if _losses(contents) and not begun else ""
-    if faults:
-        return faults
-    if contents.documents:
-        return f"{contents.documents[0].file.name}: the notebook has no code."
+        if not found or (self.losses and not self.begun):
+            return None
+        likeliest = {part: ranked[0] for part, ranked in found.items()}
+        self.chosen = {part: self._choose(part, found[part], likeliest) for part in found}
+        program, modules = assemble(self.chosen, self.contents.plain, self.wanted)
+        used = {*modules, *(document.file for document in self.chosen.values())}
+        for part, best in self.chosen.items():
+            others = [
+                d for d in found[part] if (d.defined or not part.names) and d.file not in used
+            ]
+            self.notes += _on_versions(part, best, others)
+            fate = Fate.SUPERSEDED, f"{best.file.name} was graded"
+            self.fates |= {document.file: fate for document in others}
+        self.fates |= dict.fromkeys(modules, (Fate.GRADED, "imported by the graded file"))
+        self.fates |= {document.file: (Fate.GRADED, "") for document in self.chosen.values()}
+        if any(len(set(texts)) > 1 for texts in modules.values()):
+            self.guesses.append("with several versions of a module that the work imports")
+        for part in self.wanted.files if len(self.wanted.files) > 1 else ():
+            if part not in self.chosen:
+                self.notes.append(f"{part.path} is missing or can't be read. The rest was graded.")
+                self.guesses.append(f"without {part.path}")
+            elif names.likeness(name := self.chosen[part].file.name, part.path) < 2:
+                self.notes.append(f"{name} was graded as {part.path}.")
+        return program
+
+    def _choose(
+        self, part: WantedFile, ranked: Sequence[Document], others: dict[WantedFile, Document]
+    ) -> Document:
+        if len(contest := rivals(ranked, part)) == 1:
+            return ranked[0]
+        files = self.contents.plain
+        programs = (assemble(others | {part: one}, files, self.wanted)[0] for one in contest)
+        marks = [
+            self.score(p) if self.score and code_size(p) <= MAX_CODE_BYTES else 0 for p in programs
+        ]
+        tied = marks.count(max(marks)) > 1
+        how = (
+            "that the public tests can't tell apart" if tied else "that the public tests chose from"
+        )
+        self.guesses.append(f"with several versions of the work {how}")
+        return contest[marks.index(max(marks))]
+
+    def answers(self) -> dict[str, str]:
+        documents = [*self.chosen.values(), *self.contents.documents]
+        found = written_answers(documents, self.contents.plain, self.wanted)
+        for one in (one for answers in found.values() for one in answers):
+            if self.fates.get(one.file) != (Fate.GRADED, ""):
+                self.fates[one.file] = Fate.GRADED, "its written answers"
+        if stray := [q for q, answers in found.items() if answers and not answers[0].in_place]:
+            self.notes.append(
+                f"No written answer is in the place for {', '.join(stray)}, "
+                "so the marker is shown what you wrote elsewhere."
+            )
+            self.guesses.append("with a written answer that is not in its place")
+        return {question: as_markdown(answers) for question, answers in found.items()}
+
+    def fate(self, file: File) -> tuple[Fate, str]:
+        if file in self.fates:
+            return self.fates[file]
+        if came_with_handout(file) and not file.clutter:
+            return Fate.IGNORED, "the assignment's own tests, text and data are used"
+        return Fate.IGNORED, file.clutter or "it holds none of the graded work"
+
+
+def _on_versions(part: WantedFile, best: Document, others: Sequence[Document]) -> list[str]:
+    if not others:
+        return []
+    listed = ", ".join(document.file.name for document in others[:5])
+    if any(is_begun(document, part) for document in others):
+        return [f"{best.file.name} was graded, and not {listed}. {RULE}"]
+    return [f"{best.file.name} was graded: nothing is finished in {listed}."]
+
+
+def _why_unreadable(contents: Contents) -> str:
+    if contents.faults:
+        return " ".join(list(dict.fromkeys(contents.faults.values()))[:5])
+    for document in contents.documents:
+        cause = (
+            "it is none of this assignment's files"
+            if document.cells
+            else "the notebook has no code"
+        )
+        return f"{document.file.name}: {cause}."
     seen = [
         f"{file.name} ({file.clutter})" if file.clutter else file.name
         for file in contents.files
@@ -116,53 +188,3 @@ def _why_unreadable(ranked: Sequence[Document], contents: Contents, wanted: Want
         return "No files were handed in."
     listed = ", ".join(seen[:5]) + (", …" if len(seen) > 5 else "")
     return f"There is no Python script, notebook or zip of them, only {listed}."
-
-
-def _program(document: Document, files: Sequence[File]) -> tuple[Program, list[File]]:
-    """The document's code with the modules that it imports, and those modules' files."""
-    folder = document.file.name.removesuffix(document.file.base)
-    scripts = [f for f in files if f.name.startswith(folder) and ".py" in f.base.lower()]
-    scripts = [f for f in scripts if f is not document.file and not names.is_handout(f.base)]
-    stems = {names.stem(file.name.removeprefix(folder)): file for file in scripts}
-    paths = {names.original(stem): file for stem, file in stems.items()} | stems
-    used = []
-
-    def beside(path: str) -> str | None:
-        file = paths.get(path.removesuffix(".py"))
-        if file is None or not names.is_code(file.name):
-            return None
-        try:
-            text = read_source(file.name, file.read())
-        except FairmarkError:
-            return None  # The notes already give the cause.
-        used.append(file)
-        return text
-
-    siblings = imported_siblings(document.cells, beside) if paths else {}
-    return Program(document.file.base, document.cells, siblings), used
-
-
-def _notes(best: Document, others: Sequence[Document]) -> list[str]:
-    if not others:
-        return []
-    listed = ", ".join(document.file.name for document in others[:5])
-    if any(is_written(code) for document in others for code in document.defined.values()):
-        return [f"{best.file.name} was graded, and not {listed}. {RULE}"]
-    return [f"{best.file.name} was graded: no function is finished in {listed}."]
-
-
-def _answers(
-    documents: Sequence[Document], files: Sequence[File], wanted: Wanted
-) -> Iterator[tuple[File, dict[str, str]]]:
-    """The written answers of each file, from the graded one on."""
-    if not wanted.manual:
-        return
-    texts = [file for file in files if re.search(r"(?i)\.md(\.txt)?$|answers.*\.txt$", file.base)]
-    texts = [file for file in texts if not names.is_handout(file.base) and file.size < MIB]
-    texts.sort(key=lambda file: "answer" not in file.base.lower())
-    notebooks = [d for d in dict.fromkeys(documents) if d.blocks and d.blocks[0].number]
-    for document in notebooks[:10]:
-        yield document.file, answers.in_notebook(document.blocks, wanted.manual)
-    for file in texts[:10]:
-        with suppress(FairmarkError):
-            yield file, answers.in_markdown(decode(file.read(), file.name), wanted.manual)

@@ -7,6 +7,7 @@ from itertools import accumulate
 
 from fairmark.errors import FairmarkError
 from fairmark.intake.table import Table
+from fairmark.text import encoding_of
 
 _QUOTED = r' *"(?:[^"]|"")*+"'
 
@@ -38,14 +39,14 @@ def _workbook(table: Table, column: int, numbers: dict[int, str]) -> bytes:
 def _text(table: Table, column: int, numbers: dict[int, str]) -> bytes:
     """Splice the numbers in, so that the encoding, quoting and line ends stay byte for byte."""
     data = table.path.read_bytes()
-    # Latin-1 maps each byte to itself, which serves for every encoding that extends ASCII.
-    codec = "latin-1"
-    if b"\0" in data:
-        big = data.startswith(b"\xfe\xff") or data[::2].count(0) > data[1::2].count(0)
-        codec = "utf-16-be" if big else "utf-16-le"
-        if b"\0\0\0" in data[:8]:
-            raise FairmarkError(f"{table.path}: no LMS imports UTF-32. Save it as UTF-8.")
-    text = data.decode(codec, "surrogatepass")
+    codec = encoding_of(data, table.path)
+    if codec.startswith("utf-32"):
+        raise FairmarkError(f"{table.path}: no LMS imports UTF-32. Save it as UTF-8.")
+    if codec == "utf-16":  # Its mark must stay as it is.
+        codec = "utf-16-be" if data.startswith(b"\xfe\xff") else "utf-16-le"
+    elif not codec.startswith("utf-16"):
+        codec = "latin-1"  # It maps each byte to itself, which serves all that extend ASCII.
+    text = data.decode(codec, "surrogatepass").replace("\0", "")
     starts = [0, *accumulate(map(len, io.StringIO(text, newline="")))]
     separator = table.separator
     field = rf"(?:{_QUOTED})?+[^{re.escape(separator)}\r\n]*+"

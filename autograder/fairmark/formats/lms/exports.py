@@ -1,14 +1,15 @@
 """An LMS's export of its gradebook: whose it is, and where an assignment's marks go."""
 
 import re
+from collections.abc import Sequence
 from fractions import Fraction
 from unicodedata import normalize
 
 from msgspec import Struct
 
 from fairmark.errors import FairmarkError
-from fairmark.formats.lms.uploads import Column
-from fairmark.intake.roster import participant_prefix
+from fairmark.formats.lms.uploads import CANVAS_COMPUTES, Column
+from fairmark.intake.roster import ABOUT_STUDENTS, is_canvas, participant_prefix
 from fairmark.intake.table import Row, Table, label
 
 _HEADINGS = {
@@ -28,17 +29,13 @@ class Target(Struct, frozen=True):
 
 def exporter(table: Table) -> str:
     """The LMS that wrote a table, or "" for a spreadsheet of the instructor's own."""
-
-    def has(*labels: str) -> bool:
-        return all(table.column(one) is not None for one in labels)
-
-    if has("id", "section") and (has("student") or has("lastname", "firstname")):
+    if is_canvas(table):
         return "canvas"
     if participant_prefix(table):
         return "moodle"
-    if has("endoflineindicator") or has("orgdefinedid"):
+    if table.has("endoflineindicator") or table.has("orgdefinedid"):
         return "brightspace"
-    if has("assignment", "studentid", "score"):
+    if table.has("assignment", "studentid", "score"):
         return "nbgrader"
     return "blackboard" if any(re.search(r"\|\d+$", c.strip()) for c in table.header.cells) else ""
 
@@ -67,16 +64,33 @@ def find_target(table: Table, column: Column, heading: str | None) -> Target:
             # Under another title, a column that has marks may be another assignment's.
             possible = _points_possible(table)
             rows = (row for row in table.rows if row is not possible)
-            if lms not in _HEADINGS or all(read_number(r[targets[0].index]) is None for r in rows):
+            if lms in ("moodle", "nbgrader") or all(
+                read_number(r[targets[0].index]) is None for r in rows
+            ):
                 found = targets
-    if len(found) == 1:
+    if len(found) == 1 and _takes_marks(table, lms, found[0].index, targets):
         return found[0]
-    choices = "".join(f'\n  --column "{table.header[t.index]}"' for t in (found or targets)[:50])
+    named = found if len(found) > 1 else targets
+    choices = "".join(f'\n  --column "{table.header[t.index]}"' for t in named[:50])
+    if len(found) == 1:
+        raise FairmarkError(
+            f'{table.path}: "{table.header[found[0].index]}" is read-only: it takes no marks. '
+            f"Name the assignment's own column.{choices}"
+        )
     raise FairmarkError(
         f"{table.path}: {'several columns are' if found else 'no column is'} named like "
         f'"{heading or column.title}". Name the one to fill with --column, or create it in the '
         f"LMS and export again.{choices}"
     )
+
+
+def _takes_marks(table: Table, lms: str, index: int, targets: Sequence[Target]) -> bool:
+    heading = table.header[index]
+    if lms == "moodle":
+        return any(target.index == index for target in targets)
+    possible = _points_possible(table)
+    computed = CANVAS_COMPUTES.search(heading) or (possible and "read only" in possible[index])
+    return label(heading) not in {*ABOUT_STUDENTS, "section"} and not (lms == "canvas" and computed)
 
 
 def _points_possible(table: Table) -> Row | None:
@@ -97,11 +111,12 @@ def _targets(table: Table, lms: str) -> list[Target]:
         most = table.column("maximumgrade")
         return [Target(i, headings[i], read_number(table.rows[0][most or i + 1])) for i in grades]
     if lms not in _HEADINGS:
-        return [Target(i, h) for i, h in enumerate(headings) if not lms or label(h) == "score"]
+        free = (i for i, h in enumerate(headings) if label(h) not in ABOUT_STUDENTS)
+        return [Target(i, headings[i]) for i in free if not lms or label(headings[i]) == "score"]
     possible = _points_possible(table)
     targets = []
     for index, heading in enumerate(headings):
         if match := re.fullmatch(_HEADINGS[lms], heading[:500], re.IGNORECASE):
             stated = possible[index] if possible else match.groupdict().get("most") or ""
             targets.append(Target(index, match["title"], read_number(stated)))
-    return targets
+    return [target for target in targets if _takes_marks(table, lms, target.index, targets)]

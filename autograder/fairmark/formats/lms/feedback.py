@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fairmark.disk import write_whole
-from fairmark.gradebook import Marks
+from fairmark.gradebook import Handin, Marks
 from fairmark.intake.lms import PATTERNS
 from fairmark.report.files import FEEDBACK
+
+_RETURNING = ("canvas", "moodle", "brightspace")
 
 
 def pack(folder: Path, lms: str, everyone: Sequence[Marks], out: Path) -> list[str]:
@@ -17,28 +19,29 @@ def pack(folder: Path, lms: str, everyone: Sequence[Marks], out: Path) -> list[s
     left_out, packed = [], io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         for marks in (m for m in everyone if m.handin.origin and m.total is not None):
-            if name := _name(lms, marks):
-                archive.write(folder / marks.folder / FEEDBACK, name)
-            else:
+            name = _name(lms, marks.handin)
+            if name or not marks.handin.lms or lms not in _RETURNING:
+                archive.write(
+                    folder / marks.folder / FEEDBACK, name or f"{marks.folder}/{FEEDBACK}"
+                )
+            if not name and lms in _RETURNING:
                 left_out.append(marks.student)
     out.parent.mkdir(parents=True, exist_ok=True)
     write_whole(out, packed.getvalue())
     return left_out
 
 
-def _name(lms: str, marks: Marks) -> str:
-    handin = marks.handin
-    if not handin.lms or lms not in ("canvas", "moodle", "brightspace"):
-        return f"{marks.folder}/{FEEDBACK}"
-    match = PATTERNS[lms].fullmatch(re.split(r"[/\\]", handin.origin)[-1])
-    if not match or handin.lms != lms:
+def _name(lms: str, handin: Handin) -> str:
+    # A group would see one member's page. Moodle would also take the team's id for a participant's,
+    # or the other way round, by its version.
+    if lms not in _RETURNING or handin.lms != lms or not handin.id_in_lms:
         return ""
-    if lms == "moodle":
-        # Moodle goes by the participant's number alone.
-        folder = f"Participant_{handin.student}_assignsubmission_file_"
-        return f"{folder}/{FEEDBACK}" if handin.student.isdecimal() else ""
-    if handin.members:  # These two would show one member's page to the whole group.
+    downloaded = re.split(r"[/\\]", handin.origin)[-1]
+    match = PATTERNS[lms].fullmatch(downloaded)
+    if not match or PATTERNS["canvas quiz"].fullmatch(downloaded):  # A quiz takes no files back.
         return ""
+    if lms == "moodle":  # It goes by the participant's number alone.
+        return f"Participant_{match['id']}_assignsubmission_file_/{FEEDBACK}" if match["id"] else ""
     if lms == "canvas":
-        return match.string[: match.start("file")] + FEEDBACK if match["file"] else ""
-    return match.string[: match.end("time")] + (" - " if match["file"] else "/") + FEEDBACK
+        return downloaded[: match.start("file")] + FEEDBACK if match["file"] else ""
+    return downloaded[: match.end("time")] + (" - " if match["file"] else "/") + FEEDBACK

@@ -1,6 +1,6 @@
 """From a gradebook to the file that an LMS imports."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fractions import Fraction
 from pathlib import Path
 
@@ -13,13 +13,23 @@ from fairmark.formats.lms.cells import filled
 from fairmark.formats.lms.exports import exporter, find_target
 from fairmark.formats.lms.feedback import pack
 from fairmark.formats.lms.uploads import FORMATS, Column, upload, upload_id
-from fairmark.gradebook import Marks, Status, number, open_gradebook
+from fairmark.gradebook import Handin, Marks, Status, number, open_gradebook
 from fairmark.intake.matching import match
 from fairmark.intake.records import Person
 from fairmark.intake.roster import people, read_class_table
 from fairmark.intake.table import Table
 from fairmark.report.files import write_reports
 from fairmark.report.inert import one_line
+
+_STALE_WORKSHEET = (
+    "Moodle skips a student whose grade or feedback changed after this worksheet was downloaded. "
+    "So upload the marks before the feedback, and fill a new worksheet after a regrade."
+)
+_MAYBE_TEAMS = (
+    "! With no roster, each folder was taken for one participant's. If teams handed in, don't "
+    "upload this: Moodle would take a team's number for a stranger's. "
+    "Fill its worksheet with --into."
+)
 
 
 class Exported(Struct, frozen=True):
@@ -34,6 +44,7 @@ class Upload(Struct, frozen=True):
     marked: list[str]
     unmatched: list[Marks]  # Left out, since the LMS would not know them.
     untouched: list[str] = []  # Rows of the LMS's export that stay as they were.
+    advice: list[str] = []
 
 
 def export_grades(
@@ -47,19 +58,25 @@ def export_grades(
     feedback: Path | None = None,
     blank_unfinished: bool = False,
     skip_unmatched: bool = False,
+    leave: Collection[str] = (),
 ) -> Exported:
-    """Write the marks of a results folder to `out`. The options are those of `fairmark grades`."""
+    """Write the marks of a results folder to `out`. The options are those of `fairmark grades`.
+
+    The students in `leave` get no mark, and their cells in `into` stay as they are.
+    """
     with open_gradebook(folder) as book:
         scheme, everyone = book.scheme, write_reports(book).marks if feedback else book.marks()
-    unfinished = {m.student: why for m in everyone if (why := _why_unfinished(m))}
+        roster = book.setting("roster", tuple[Person, ...]) or ()
+    unfinished = unfinished_marks([marks for marks in everyone if marks.student not in leave])
     if unfinished and not blank_unfinished:
         states = [f"{student} ({why})" for student, why in unfinished.items()]
         raise FairmarkError(
             f"{folder}: these marks are not final: {_listed(states)}. Mark what is awaiting "
-            "or flagged, and run `fairmark grade` again for the others, or add --blank-unfinished."
+            f"or flagged (`fairmark flags {folder}` lists those), and run `fairmark grade` again "
+            "for the others, or add --blank-unfinished."
         )
-    blank = {"raw": None, "total": None}
-    everyone = [replace(m, **blank) if m.student in unfinished else m for m in everyone]
+    blank = {*unfinished, *leave}
+    everyone = [replace(m, raw=None, total=None) if m.student in blank else m for m in everyone]
     scale = out_of / scheme.possible if out_of and scheme.possible else Fraction(1)
     shown = Column(scheme.name, scheme.title, scheme.possible, scale)
     table = read_class_table(into) if into else None
@@ -68,7 +85,7 @@ def export_grades(
         done = _fill(table, lms, shown, column, out_of is None, everyone, workbook)
         fault, way = "no row is plainly that of", "Give them an id with `fairmark grade --roster`"
     else:
-        done = _new(folder, lms, replace(shown, title=column or shown.title), everyone)
+        done = _new(folder, lms, replace(shown, title=column or shown.title), everyone, roster)
         fault, way = f"{done.lms} would not know", "Fill the LMS's own export with --into"
     unmatched = [m.student + f" ({m.handin.name})" * bool(m.handin.name) for m in done.unmatched]
     if unmatched and not skip_unmatched:
@@ -90,7 +107,19 @@ def export_grades(
         unplaced = pack(folder, done.lms, everyone, feedback)
         left[f"Hand back by other means, from {folder}"] = unplaced
     lines += [f"{what}: {_listed(students)}." for what, students in left.items() if students]
-    return Exported(done.marked, "\n".join(lines))
+    return Exported(done.marked, "\n".join([*lines, *done.advice]))
+
+
+def unfinished_marks(everyone: Sequence[Marks]) -> dict[str, str]:
+    """Whose marks are not final, and why."""
+    groups = [m.handin.group for m in everyone if m.handin.group and not m.handin.members]
+    found = {marks.student: why for marks in everyone if (why := _why_unfinished(marks))}
+    for marks in everyone if groups else ():
+        if marks.status is Status.MISSING and not marks.total:
+            found[marks.student] = (
+                f"may be in a group such as {groups[0]}: give --roster the groups"
+            )
+    return found
 
 
 def _why_unfinished(marks: Marks) -> str:
@@ -118,18 +147,49 @@ def _check_outputs(out: Path, feedback: Path | None, table: Table | None) -> boo
     return suffix == ".xlsx"
 
 
-def _new(folder: Path, lms: str | None, column: Column, everyone: Sequence[Marks]) -> Upload:
-    sources = {lms} if lms else {marks.handin.lms for marks in everyone} - {""}
+def _new(
+    folder: Path,
+    lms: str | None,
+    column: Column,
+    everyone: Sequence[Marks],
+    roster: Sequence[Person],
+) -> Upload:
+    origins = {marks.handin.lms for marks in everyone}
+    sources = {lms} if lms else origins & FORMATS.keys() or {"csv"}
     lms = sources.pop() if len(sources) == 1 else ""
     if lms not in FORMATS:
         raise FairmarkError(f"{folder}: name the LMS with --format: {', '.join(FORMATS)}.")
+    participants = {person.student for person in roster if person.lms == "moodle"}
+
+    def is_known(handin: Handin) -> bool:
+        if lms == "moodle" and lms in origins:  # Any other number may be a stranger's there.
+            own = handin.lms == lms and handin.id_in_lms and not handin.unmatched
+            return bool(own or (handin.student in participants and not handin.unmatched))
+        # Off the roster, only an id from this very LMS is sure to be one of its own.
+        return lms in (handin.lms, "nbgrader", "csv") or not handin.unmatched
+
     known, unknown = list[Marks](), list[Marks]()
     for marks in everyone:
-        # Off the roster, only an id from this very LMS is sure to be one of its own.
-        sure = lms in (marks.handin.lms, "nbgrader") or not marks.handin.unmatched
-        (known if sure and upload_id(lms, marks.handin) else unknown).append(marks)
+        if is_known(marks.handin) and upload_id(lms, marks.handin):
+            known.append(marks)
+        elif marks.total is not None:
+            unknown.append(marks)
+    advice = []
+    if lms == "moodle":
+        column = replace(column, most=column.possible * column.scale)
+        advice = _capped(column, known) + [_MAYBE_TEAMS] * (lms in origins and not roster)
     marked = [marks.student for marks in known if marks.total is not None]
-    return Upload(upload(lms, column, known), lms, column.title, marked, unknown)
+    return Upload(upload(lms, column, known), lms, column.title, marked, unknown, advice=advice)
+
+
+def _capped(column: Column, everyone: Sequence[Marks]) -> list[str]:
+    most = column.most
+    over = [m.student for m in everyone if most and m.total and m.total * column.scale > most]
+    return (
+        [f"! Moodle takes no mark over {number(most)}, so these got that: {_listed(over)}."]
+        if over
+        else []
+    )
 
 
 def _fill(
@@ -155,6 +215,7 @@ def _fill(
             f"is out of {ours}. Add --out-of {theirs} to scale the marks, or --out-of {ours} "
             "to keep them as they are."
         )
+    column = replace(column, most=target.most if source == "moodle" else None)
     owners, unmatched = _owners(everyone, list(dict.fromkeys(person for _, person in rows)))
     numbers, marked, untouched = {}, [], []
     for row, person in rows:
@@ -169,7 +230,10 @@ def _fill(
             numbers[row.line] = column.shown(marks.total)
             marked.append(marks.student)
     content = filled(table, target.index, numbers, workbook)
-    return Upload(content, lms or source, table.header[target.index], marked, unmatched, untouched)
+    heading, advice = table.header[target.index], []
+    if source == "moodle":
+        advice = [*_capped(column, everyone), _STALE_WORKSHEET]
+    return Upload(content, lms or source, heading, marked, unmatched, untouched, advice)
 
 
 def _owners(

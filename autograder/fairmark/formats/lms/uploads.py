@@ -4,12 +4,16 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
 from fractions import Fraction
 
 from msgspec import Struct
 
+from fairmark.errors import FairmarkError
 from fairmark.gradebook import Handin, Marks, number
 from fairmark.report.inert import cell
+
+CANVAS_COMPUTES = re.compile("(Current|Final) (Score|Points|Grade)|Override (Score|Grade)")
 
 
 class Column(Struct, frozen=True):
@@ -19,9 +23,12 @@ class Column(Struct, frozen=True):
     title: str
     possible: Fraction
     scale: Fraction = Fraction(1)
+    most: Fraction | None = None  # Of the scaled marks, where the LMS would drop a higher one.
 
     def shown(self, points: Fraction | None) -> str:
-        return number(None if points is None else points * self.scale)
+        if points is None:
+            return ""
+        return number(min(points * self.scale, self.most or points * self.scale))
 
 
 Rows = Iterator[Sequence[str]]
@@ -36,14 +43,15 @@ def upload(lms: str, column: Column, everyone: Sequence[Marks]) -> bytes:
 
 def upload_id(lms: str, handin: Handin) -> str:
     """What the LMS's import knows this student by, or "" if the download didn't say."""
-    if handin.lms == "canvas" and not handin.student.isdecimal() and not handin.members:
-        return ""  # Anonymous grading.
-    if lms == "nbgrader":
+    own = handin.id_in_lms
+    if lms in ("nbgrader", "csv") or not own:
+        return handin.student
+    if lms == handin.lms != "brightspace":
+        return own if own.isdecimal() or lms == "blackboard" else ""  # Anonymous grading.
+    if handin.lms not in ("canvas", "moodle", "brightspace"):
         return handin.student
     # These are numbers of the LMS's own. Brightspace's serve nothing but its downloads.
-    if handin.lms == "brightspace" or (handin.lms in ("canvas", "moodle") and handin.lms != lms):
-        return handin.student if handin.members else next(iter(handin.aliases), "")
-    return handin.student
+    return next((id for id in (handin.student, *handin.aliases) if id != own), "")
 
 
 def _email(handin: Handin) -> str:
@@ -51,25 +59,32 @@ def _email(handin: Handin) -> str:
 
 
 def _canvas(column: Column, everyone: Sequence[Marks]) -> Rows:
+    if CANVAS_COMPUTES.search(column.title):
+        raise FairmarkError(
+            f'Canvas would take "{column.title}" for a column of its own, and import no marks. '
+            "Give another title with --column."
+        )
     yield "Student", "ID", "SIS User ID", "SIS Login ID", "Section", column.title
     yield "Points Possible", "", "", "", "", column.shown(column.possible)
     for marks in everyone:
         # Canvas tries the three ids in turn.
         id = upload_id("canvas", marks.handin)
         own = id if re.fullmatch(r"[1-9]\d*", id) else ""
-        other = "" if own and marks.handin.lms == "canvas" else id
+        other = "" if own and own == marks.handin.id_in_lms else id
         yield marks.handin.name or id, own, other, other, "", column.shown(marks.total)
 
 
 def _moodle(column: Column, everyone: Sequence[Marks]) -> Rows:
     student = "Identifier", "Full name", "Email address"
     yield *student, "Grade", "Maximum Grade", "Last modified (grade)"
+    # Moodle skips a row that is older than the student's present grade, and a blank time is oldest.
+    now = datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
     participants = any(marks.handin.lms == "moodle" for marks in everyone)
     for marks in everyone:
         id = upload_id("moodle", marks.handin)
         id = f"Participant {id}" if participants and id.isdecimal() else id
         points = column.shown(marks.total), column.shown(column.possible)
-        yield id, marks.handin.name, _email(marks.handin), *points, ""
+        yield id, marks.handin.name, _email(marks.handin), *points, now
 
 
 def _blackboard(column: Column, everyone: Sequence[Marks]) -> Rows:
@@ -101,10 +116,17 @@ def _nbgrader(column: Column, everyone: Sequence[Marks]) -> Rows:
         yield column.name, *times, marks.student, last, first, _email(marks.handin), *points
 
 
+def _plain(column: Column, everyone: Sequence[Marks]) -> Rows:
+    yield "student", "name", "email", column.title
+    for marks in everyone:
+        yield marks.student, marks.handin.name, _email(marks.handin), column.shown(marks.total)
+
+
 FORMATS: dict[str, Callable[[Column, Sequence[Marks]], Rows]] = {
     "canvas": _canvas,
     "moodle": _moodle,
     "blackboard": _blackboard,
     "brightspace": _brightspace,
     "nbgrader": _nbgrader,
+    "csv": _plain,
 }
