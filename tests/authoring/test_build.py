@@ -122,7 +122,7 @@ def test_a_rebuild_removes_its_own_old_files_and_keeps_other_peoples(course, cap
     assert "words/notes.txt" not in zipfile.ZipFile("out/words.zip").namelist()
     said = capsys.readouterr().out
     assert "notes.txt does not come from words" in said
-    assert "words.py:14:     for word in words:" in said
+    assert "words.py, line 14:     for word in words:" in said
 
 
 def test_edited_files_stop_a_build_until_it_is_forced(course, capsys):

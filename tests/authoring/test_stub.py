@@ -22,6 +22,10 @@ def code(stub):
     return stub.text.split("\n", 2)[2]
 
 
+def kept(stub):
+    return [line.partition("hw.py, ")[2] for line in stub.scaffolding]
+
+
 def test_only_the_allow_list_ships(stub):
     source = '''\
         """The trick is to use logs."""
@@ -84,7 +88,7 @@ def test_the_comment_directly_above_a_provided_name_ships_and_is_listed(stub):
     made = stub(source, ["P", "Q", "R"])
     assert code(made).startswith("# In metres,\n# at sea level.\nP = 1\n")
     assert made.text.count("#") == 2
-    assert made.scaffolding == ((3, "# In metres,"), (4, "# at sea level."))
+    assert kept(made) == ["line 3: # In metres,", "line 4: # at sea level."]
 
 
 @pytest.mark.parametrize(
@@ -161,7 +165,7 @@ def test_markers_keep_scaffolding_and_all_of_it_is_listed(stub):
         "    root = math.sqrt(total)",
         "    raise NotImplementedError",
     ]
-    assert made.scaffolding == ((5, "    for x in xs:"), (9, "    root = math.sqrt(total)"))
+    assert kept(made) == ["line 5:     for x in xs:", "line 9:     root = math.sqrt(total)"]
 
 
 @pytest.mark.parametrize(
@@ -198,7 +202,8 @@ B, E = "# BEGIN SOLUTION", "# END SOLUTION"
         (f"P = K = 1\ndef f():\n  {B}\n  pass\n  {E}", 'line 1: .* both "P", .* "K"'),
         ("P = {}\nP['a'] = 1\ndef f(): pass", 'line 2: this changes the provided name "P"'),
         ("P = []\nP.append(1)\ndef f(): pass", 'line 2: this changes the provided name "P"'),
-        ("P = 1\nf = lambda: 1", "line 2: .* plain top-level def or class"),
+        ("P = 1\nif P:\n  def f(): pass", "line 2: .* plain top-level def or class"),
+        ("f = 1\nP = f + 1", "line 2: .* needs f, which students"),
         ("def f(): return 1\nP = f()", "line 2: .* calls f, which students"),
         ("from helpers import P\ndef f(): pass", "line 1: shipped code needs helpers.py"),
     ],

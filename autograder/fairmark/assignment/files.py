@@ -33,7 +33,7 @@ def edited_files(settings: Settings, path: Path) -> list[str]:
             f'{path}: it needs either module = "name", for one file or notebook that students '
             'edit, or files = ["one.py", "two.py"], and not both.'
         )
-    if settings.module and not _is_name(settings.module):
+    if settings.module and not is_name(settings.module):
         raise FairmarkError(
             f'{path}: module "{settings.module}" must be a Python name, without ".py".'
         )
@@ -48,7 +48,7 @@ def edited_files(settings: Settings, path: Path) -> list[str]:
                 f'{path}: students can\'t edit "{file}", since it is not a .py file. List other '
                 'files under `given`. For a notebook, write module = "name" in place of `files`.'
             )
-        if file not in scripts and not all(map(_is_name, parts)):
+        if file not in scripts and not all(map(is_name, parts)):
             raise FairmarkError(f'{path}: Python can\'t import "{file}" by that name. Rename it.')
         if parts[0] in sys.stdlib_module_names:
             raise FairmarkError(f'{path}: module "{parts[0]}" hides a standard module. Rename it.')
@@ -57,7 +57,7 @@ def edited_files(settings: Settings, path: Path) -> list[str]:
     return files
 
 
-def _is_name(word: str) -> bool:
+def is_name(word: str) -> bool:
     return word.isidentifier() and not keyword.iskeyword(word)
 
 

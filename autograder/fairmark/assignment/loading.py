@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fairmark.assignment import files as folders
 from fairmark.assignment.model import Assignment, NotebookCell, parse
-from fairmark.assignment.notebook import as_python, read_notebook, solution_cells
+from fairmark.assignment.notebook import as_graded, as_python, read_notebook, solution_cells
 from fairmark.assignment.notebook_tests import with_test_cells
 from fairmark.assignment.questions import Names, read_provided, read_questions
 from fairmark.assignment.settings import SETTINGS_FILE, read_settings
@@ -33,7 +33,8 @@ def load_assignment(
     reference = (folder / first).with_suffix(".ipynb")
     if source is None and settings.module and reference.exists() and not (folder / first).exists():
         notebook = read_notebook(reference)
-        source = "\n".join(as_python(cell, reference) for cell in solution_cells(notebook))
+        cells = map(as_graded, solution_cells(notebook))
+        source = "\n".join(as_python(cell, reference) for cell in cells)
     files = {first: read_text(folder / first) if source is None else source}
     files |= {file: others[file] if others else read_text(folder / file) for file in rest}
     given = folders.given_files(settings, path, edited)

@@ -59,6 +59,11 @@ class NotebookCell(Struct, frozen=True):
     tests: str = ""  # The question, if it is a test cell.
     checks: tuple[str, ...] = ()  # The questions whose check cells follow it in the handout.
 
+    @property
+    def tags(self) -> list[str]:
+        tags = self.metadata.get("tags")
+        return [tag for tag in tags if isinstance(tag, str)] if isinstance(tags, list) else []
+
 
 class Assignment(Struct, frozen=True):
     folder: Path

@@ -1,9 +1,8 @@
 """The author's notebook: its cells, which of them are tests, and the Python in each."""
 
-import contextlib
+import ast
 import json
 import re
-import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,11 +11,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fairmark.assignment.model import NotebookCell, parse
+from fairmark.assignment.model import NotebookCell
 from fairmark.errors import FairmarkError
-from fairmark.syntax import syntax_tree
+from fairmark.splitting import statements, without_cell_magic
 from fairmark.text import read_text
 
+SKIP_TAG = "fairmark-skip"
 _MARKER = re.compile(
     r"# (?P<hidden>HIDDEN )?TEST (?P<question>[^\s:]+)"
     r"(?: \(weight (?P<weight>\d+(?:\.\d+)?)\))?(?::\s*(?P<title>.*))?"
@@ -26,8 +26,6 @@ _NEAR_MARKER = re.compile(
     r"\s*#[#\s]*(?:(?:BEGIN\W+)?(?:[A-Z]+[\W_]*)?(?:TESTS?|TSET|TETS)(?![A-Za-z])"
     r"|HIDDEN\b|(?i:hid\w*[\W_]*t[est]+\b|(?:\w+[ _-])?tests?[ :]+[\w.-]*\d[\w.]*\s*(?::|$)))"
 )
-_PYTHON_MAGIC = re.compile(r"%%(?:time|timeit|capture|prun)\b.*")
-_LINE_MAGIC = re.compile(r"(\s*)(?:(\w[\w, ]*=\s*)?%time\s+(.+)|[%!?].*|[\w.]+\?\??)")
 
 
 class Marker(NamedTuple):
@@ -74,6 +72,11 @@ def solution_cells(notebook: Iterable[NotebookCell]) -> list[NotebookCell]:
     return [cell for cell in notebook if cell.kind == "code" and not cell.tests]
 
 
+def as_graded(cell: NotebookCell) -> NotebookCell:
+    """A cell that is tagged to be skipped has as many lines, all blank."""
+    return replace(cell, source="\n" * cell.source.count("\n")) if SKIP_TAG in cell.tags else cell
+
+
 def marker(cell: NotebookCell, path: Path) -> Marker | None:
     """What a test cell's first line says. A near miss raises, since that cell would ship."""
     found, is_code = None, cell.kind == "code"
@@ -97,27 +100,14 @@ def resembles_marker(line: str) -> bool:
 
 def as_python(cell: NotebookCell, path: Path) -> str:
     """A code cell, line for line, with `pass` for each of IPython's commands."""
-    is_indented = cell.source.lstrip("\n").startswith((" ", "\t"))  # Jupyter allows it.
-    lines = (textwrap.dedent(cell.source) if is_indented else cell.source).split("\n")
-    first = next((number for number, line in enumerate(lines) if line.strip()), 0)
-    if _PYTHON_MAGIC.match(lines[first]):
-        lines[first] = ""
-    elif lines[first].startswith("%%"):
-        lines = [""] * len(lines)
-    with contextlib.suppress(ValueError, RecursionError, MemoryError):
-        while _drop_magic(lines):
-            pass
-    parse(text := "\n".join(lines), f"{path}, cell {cell.number}")
-    return text
-
-
-def _drop_magic(lines: list[str]) -> bool:
-    """A line is taken for a command only where Python rejects it."""
-    try:
-        syntax_tree("\n".join(lines))
-    except SyntaxError as error:
-        number = min(error.lineno or 1, len(lines)) - 1
-        if magic := _LINE_MAGIC.fullmatch(lines[number]):
-            lines[number] = magic[1] + (magic[2] or "") + (magic[3] or "pass")
-            return True
-    return False
+    source = without_cell_magic(cell.source) or "\n" * cell.source.count("\n")
+    nodes, errors = statements(source)
+    for error in errors:
+        raise FairmarkError(f"{path}, cell {cell.number}, line {error.line}: {error.message}.")
+    lines = source.split("\n")
+    for node in (part for top in nodes for part in ast.walk(top) if isinstance(part, ast.stmt)):
+        line = lines[node.lineno - 1]
+        is_command = isinstance(node, ast.Pass) and not re.search(r"(^|[:;])\s*pass\b", line)
+        if is_command or re.match(r"[\w, =]*%time ", line):
+            lines[node.lineno - 1] = line[: node.col_offset] + ast.unparse(node)
+    return "\n".join(lines)

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from fairmark.assignment.model import Assignment, NotebookCell, Question
-from fairmark.assignment.notebook import Marker, as_python, marker, solution_cells
-from fairmark.assignment.outline import IMPORTS, bound_names
+from fairmark.assignment.notebook import Marker, as_graded, as_python, marker, solution_cells
+from fairmark.assignment.outline import IMPORTS, bound_names, mentioned_names, running_parts
 from fairmark.assignment.settings import SETTINGS_FILE
 from fairmark.assignment.statements import free_names, narrowed_import, statement_text
 from fairmark.errors import FairmarkError, suggestion
@@ -23,7 +23,7 @@ def with_test_cells(assignment: Assignment) -> Assignment:
     """An assignment whose source is a notebook, with its `cells` and `generated_tests`."""
     path = assignment.reference_file
     code = (cell for cell in assignment.notebook if cell.kind == "code")
-    trees = {cell.number: syntax_tree(as_python(cell, path)) for cell in code}
+    trees = {cell.number: syntax_tree(as_python(as_graded(cell), path)) for cell in code}
     markers = {c.number: found for c in assignment.notebook if (found := marker(c, path))}
     tested = [name for name, q in assignment.questions.items() if not q.manual]
     for number, found in markers.items():
@@ -40,7 +40,7 @@ def with_test_cells(assignment: Assignment) -> Assignment:
     cells: list[Cell] = []
     for cell in notebook:
         if solution_cells([cell]):
-            cells.append(Cell(cell.source, cell.number, cell.checks))
+            cells.append(Cell(as_graded(cell).source, cell.number, cell.checks))
         elif cells:
             cells[-1] = replace(cells[-1], checks=cells[-1].checks + cell.checks)
     writer = _TestWriter(assignment, [node for c in cells for node in trees[c.number].body])
@@ -96,7 +96,14 @@ class _TestWriter:
                 f"{place}: this test is empty. Write its `assert`s below the marker."
             )
         fixtures, taken, lines = set(), [], []
-        for name in sorted(free_names(body)):
+        module, swapped = self._assignment.module, self._swapped(body)
+        if swapped:
+            fixtures.add("monkeypatch")
+            lines.append(f"import {module}")
+            lines += [
+                f'monkeypatch.setattr({module}, "{name}", {module}.{name})' for name in swapped
+            ]
+        for name in sorted(free_names(body) - {*swapped}):
             node = self._bindings.get(name)
             if isinstance(node, IMPORTS) and name not in self._assignment.owners:
                 lines.append(ast.unparse(narrowed_import(node, {name})))
@@ -120,7 +127,7 @@ class _TestWriter:
                     )
                 head.update(dict.fromkeys(self._stars))
         if taken:
-            lines.append(f"from {self._assignment.module} import {', '.join(taken)}")
+            lines.append(f"from {module} import {', '.join(taken)}")
         head.update(dict.fromkeys(ast.unparse(n) for n in body if "*" in bound_names(n)))
         weight = f", weight={found.weight}" if found.weight else ""
         yield f'@pytest.mark.question("{_escaped(found.question)}"{weight})'
@@ -129,8 +136,25 @@ class _TestWriter:
         if found.title:
             yield f'    """{_escaped(found.title)}"""'
         yield from (f"    {line}" for line in lines)
-        for node in body:
-            yield "    pass" if "*" in bound_names(node) else _indented(source, node)
+        for node in (node for node in body if "*" not in bound_names(node)):
+            if mentioned_names(node).isdisjoint(swapped):
+                yield _indented(source, node)
+            else:
+                yield _unparsed(_InModule(module, swapped).visit(node))
+
+    def _swapped(self, body: list[ast.stmt]) -> list[str]:
+        """The functions that a test deletes or replaces, to see whether the others call them."""
+        parts = (part for node in body for part in running_parts(node))
+        names = {p.id for p in parts if isinstance(p, ast.Name) and type(p.ctx) is not ast.Load}
+        return sorted(names.intersection(self._assignment.functions))
+
+
+class _InModule(ast.NodeTransformer):
+    def __init__(self, module: str, names: list[str]) -> None:
+        self._module, self._names = ast.Name(module), names
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Attribute(self._module, node.id, node.ctx) if node.id in self._names else node
 
 
 def _escaped(text: str) -> str:
@@ -141,6 +165,8 @@ def _indented(source: str, node: ast.stmt) -> str:
     """A statement as written, without the comments around it, unless that would change a string."""
     text = "\n".join(f"    {line}" for line in statement_text(source, node).split("\n"))
     moved = syntax_tree(f"if True:\n{text}").body[0].body[0]  # type: ignore[attr-defined]
-    if ast.dump(moved) == ast.dump(node):
-        return text
+    return text if ast.dump(moved) == ast.dump(node) else _unparsed(node)
+
+
+def _unparsed(node: ast.stmt) -> str:
     return ast.unparse(ast.If(ast.Constant(True), [node], [])).partition("\n")[2]

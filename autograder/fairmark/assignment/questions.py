@@ -2,14 +2,14 @@
 
 import ast
 import graphlib
-import re
 from collections.abc import Collection, Mapping
 from fractions import Fraction
 from pathlib import Path
 
-from fairmark.assignment.files import relative_path
+from fairmark.assignment.files import is_name, relative_path
 from fairmark.assignment.model import COLUMNS, Question, module_name
 from fairmark.assignment.outline import IMPORTS, bound_names, defines
+from fairmark.assignment.rules import CONSTRUCTS
 from fairmark.assignment.settings import QuestionSettings, Settings
 from fairmark.errors import FairmarkError, suggestion
 
@@ -52,11 +52,19 @@ class Names:
             )
         return bare if module_name(found[0][0]) == self._first else spellings[0]
 
-    def is_function(self, name: str) -> bool:
+    def is_function(self, name: str, imported: bool = False) -> bool:
         module, _, bare = name.rpartition(".")
         file = next(file for file in self.edited if module_name(file) == (module or self._first))
         nodes = self._bindings[file, bare]
-        return self._is_imported((file, bare)) or any(defines(node, bare) for node in nodes)
+        return any(defines(node, bare) for node in nodes) or (
+            imported and self._is_imported((file, bare))
+        )
+
+    def imported_as(self, alias: str) -> str:
+        """The module that the reference calls `alias`, if that is not its own name."""
+        nodes = (node for key, each in self._bindings.items() if key[1] == alias for node in each)
+        aliases = (name for node in nodes if isinstance(node, ast.Import) for name in node.names)
+        return next((name.name for name in aliases if name.asname == alias), "")
 
     def _is_imported(self, key: tuple[str, str]) -> bool:
         return all(isinstance(node, IMPORTS) for node in self._bindings[key])
@@ -101,7 +109,7 @@ def _question(name: str, table: QuestionSettings, uses: tuple[str, ...], names: 
     if not (is_named or table.manual or table.script or table.student_tests):
         advice = " Or say what it grades, with `functions`, `variables` or `script`."
         found = names.find(name, owner, advice)
-        (functions if names.is_function(found) else variables).append(found)
+        (functions if names.is_function(found, imported=True) else variables).append(found)
     catches = (
         each if each in names.edited else names.find(each, f"`catches` of {owner}", given=True)
         for each in table.catches
@@ -149,7 +157,10 @@ def _check_keys(question: Question, names: Names) -> None:
     if rules and not (question.names or question.file):
         raise refuse("has rules, but no code for them to cover. Give it `functions` or `script`.")
     for rule in rules:
-        if not re.fullmatch(r"(?!\d)\w+(\.\w+)*", rule):
+        start, dot, rest = rule.partition(".")
+        if module := names.imported_as(start):
+            raise refuse(f'has the rule "{rule}". Write "{module}{dot}{rest}", its full name.')
+        if rule not in CONSTRUCTS and not all(map(is_name, rule.split("."))):
             raise refuse(
                 f'has the rule "{rule}". Write a name, method or module without brackets, such as '
                 '"sorted", "sort" or "numpy.linalg", or for, while, comprehension or recursion.'

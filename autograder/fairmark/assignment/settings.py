@@ -1,5 +1,7 @@
 """`assignment.toml`, as the author wrote it."""
 
+import json
+import re
 import tomllib
 from decimal import Decimal
 from pathlib import Path
@@ -44,10 +46,10 @@ class QuestionSettings(Struct, frozen=True):
 
 class Settings(Struct, frozen=True):
     questions: dict[str, QuestionSettings]
+    title: str = ""
     module: str = ""
     files: tuple[str, ...] = ()
     given: tuple[str, ...] = ()
-    title: str = ""
     data: tuple[str, ...] = ()
     provided: tuple[str, ...] = ()
     packages: tuple[str, ...] | None = None
@@ -83,3 +85,25 @@ def read_table(table: object, shape: type[Table], place: str) -> Table:
         return msgspec.convert(table, shape)
     except msgspec.ValidationError as error:
         raise FairmarkError(f"{place} {str(error).replace('`$.', '`')}.") from None
+
+
+def as_toml(settings: Settings) -> str:
+    """The keys that differ from their defaults."""
+    tables = {"limits": _keys(settings.limits)} if settings.limits != Limits() else {}
+    for name, table in settings.questions.items():
+        key = name if re.fullmatch(r"[\w-]+", name, re.ASCII) else _value(name)
+        tables[f"questions.{key}"] = _keys(table)
+    top = _keys(settings, "questions", "limits")
+    return top + "".join(f"\n[{name}]\n{keys}" for name, keys in tables.items())
+
+
+def _keys(table: Struct, *but: str) -> str:
+    fields = (field for field in msgspec.structs.fields(table) if field.name not in but)
+    pairs = ((field, getattr(table, field.name)) for field in fields)
+    return "".join(f"{f.name} = {_value(value)}\n" for f, value in pairs if value != f.default)
+
+
+def _value(value: object) -> str:
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    return json.dumps(value, ensure_ascii=False)  # For these types, JSON is TOML.

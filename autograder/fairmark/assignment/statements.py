@@ -42,10 +42,10 @@ def _globals(table: symtable.SymbolTable) -> set[str]:
     return own.union(*map(_globals, table.get_children()))
 
 
-def changed_names(statement: ast.AST) -> Iterator[str]:
+def changed_names(statement: ast.AST, calls: bool = True) -> Iterator[str]:
     """The names that it may change in place, as by `table[key] = value` or `items.append(1)`."""
     for node in running_parts(statement):
-        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        if calls and isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             node = node.value.func
         elif not isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
             continue

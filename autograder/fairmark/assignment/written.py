@@ -1,4 +1,4 @@
-"""`written/<question>.md`: the prompt, model answer and rubric of a manual question."""
+"""The prompt, model answer and rubric of a manual question: `written/<question>.md`, or a cell."""
 
 import re
 import textwrap
@@ -12,6 +12,8 @@ from fairmark.assignment.model import Assignment, Question
 from fairmark.errors import FairmarkError, suggestion
 from fairmark.text import read_text
 
+MARKER = re.compile(r"\s*# WRITTEN +(\S+) *$", re.MULTILINE)
+_NEAR_MARKER = re.compile(r"(?m)^\W*#\W*(WRIT+EN\b|(?i:writ+en\W+\S*[\d_]\S* *$|model answer\W*$))")
 SECTIONS = ("Prompt", "Model answer", "Rubric")
 _ITEM = re.compile(
     r"\s*(?:[-*+]|\d+[.)])\s+[*_]*(\d{0,7}\.?\d{1,7}|\d{1,7},\d\d?)\s*(?:points?|pts?|marks?)"
@@ -32,6 +34,7 @@ class Written(Struct, frozen=True):
     prompt: str
     model_answer: str
     rubric: tuple[RubricItem, ...]
+    cell: int = 0  # Its number in the author's notebook, if it is there.
 
 
 def load_written(assignment: Assignment) -> dict[str, Written]:
@@ -44,7 +47,32 @@ def load_written(assignment: Assignment) -> dict[str, Written]:
                 f'{path}: "{path.stem}" is not a question with manual = true. '
                 + suggestion(path.stem, manual)
             )
-    return {name: read_written(folder / f"{name}.md", q) for name, q in manual.items()}
+    found = _in_notebook(assignment, manual)
+    return {n: found.get(n) or read_written(folder / f"{n}.md", q) for n, q in manual.items()}
+
+
+def _in_notebook(assignment: Assignment, manual: dict[str, Question]) -> dict[str, Written]:
+    found: dict[str, Written] = {}
+    for cell in assignment.notebook:
+        place = f"{assignment.reference_file}, cell {cell.number}"
+        marker = MARKER.match(cell.source) if cell.kind == "markdown" else None
+        if not marker:
+            if near := _NEAR_MARKER.search(cell.source):
+                raise FairmarkError(
+                    f'{place}: "{near[0].strip()}" looks like part of a written question, but '
+                    'would ship. Make "# WRITTEN question" the first line of a Markdown cell '
+                    "that has the prompt, the model answer and the rubric, or reword it."
+                )
+        elif (name := marker[1]) not in manual:
+            raise FairmarkError(
+                f'{place}: "{name}" is not a question with manual = true. '
+                + suggestion(name, manual)
+            )
+        elif name in found or (assignment.folder / "written" / f"{name}.md").exists():
+            raise FairmarkError(f'{place}: "{name}" has a prompt elsewhere too. Keep one.')
+        else:
+            found[name] = _written(cell.source, place, manual[name], cell.number)
+    return found
 
 
 def read_written(path: Path, question: Question) -> Written:
@@ -53,7 +81,11 @@ def read_written(path: Path, question: Question) -> Written:
             f'{path}: question "{question.name}" is manual, so it needs this file, '
             "with the sections ## Prompt, ## Model answer and ## Rubric."
         )
-    text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")  # Markdown takes it for a letter.
+    return _written(read_text(path), str(path), question)
+
+
+def _written(text: str, path: str, question: Question, cell: int = 0) -> Written:
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # Markdown takes it for a letter.
     (_, prompt), (_, model_answer), (line, rubric) = _sections(text, path)
     items = _rubric(rubric, line, path)
     if (total := sum(item.points for item in items)) != question.points:
@@ -61,10 +93,10 @@ def read_written(path: Path, question: Question) -> Written:
             f"{path}, line {line}: the rubric adds up to {float(total):g} points, but question "
             f'"{question.name}" is worth {float(question.points):g}. Make them agree.'
         )
-    return Written(prompt.strip("\n"), model_answer.strip("\n"), items)
+    return Written(prompt.strip("\n"), model_answer.strip("\n"), items, cell)
 
 
-def _sections(text: str, path: Path) -> list[tuple[int, str]]:
+def _sections(text: str, path: str) -> list[tuple[int, str]]:
     """The heading's line number and the text of each of SECTIONS."""
     lines = [*text.split("\n"), ""]
     names = {name.lower(): name for name in SECTIONS}
@@ -90,7 +122,7 @@ def _sections(text: str, path: Path) -> list[tuple[int, str]]:
     return [sections[name] for name in SECTIONS]
 
 
-def _rubric(text: str, offset: int, path: Path) -> tuple[RubricItem, ...]:
+def _rubric(text: str, offset: int, path: str) -> tuple[RubricItem, ...]:
     lines = text.split("\n")
     items = []
     for span in list_items(text):

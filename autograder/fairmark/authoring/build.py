@@ -19,6 +19,7 @@ class Build(Struct, frozen=True):
     stale: tuple[str, ...]  # The files that were missing, different or left over.
     strays: tuple[str, ...]  # The files that someone else put there. They stay, outside the zip.
     scaffolding: tuple[str, ...]  # Each line kept around a hole or above a provided name.
+    withheld: tuple[int, ...]  # The numbers of a notebook's cells that stay behind.
 
 
 def build(
@@ -37,7 +38,7 @@ def build(
         )
     stub = make_stub(assignment)
     files, present = make_handout(assignment, stub), read_folder(folder)
-    untouched = as_built(folder, present)
+    untouched = as_built(present)
     strays = {n: content for n, content in present.items() if n not in files and n not in untouched}
     scan(assignment, stub, {str(folder / name): content for name, content in strays.items()})
     changes: dict[str, bytes | None] = {name: None for name in untouched if name not in files}
@@ -55,5 +56,5 @@ def build(
             )
         writes = {folder / name: content for name, content in changes.items()}
         write_files(out, {bundle: make_bundle(assignment, files), **writes})
-    kept = (f"{assignment.reference_file}:{line}: {text}" for line, text in stub.scaffolding)
-    return Build(folder, bundle, tuple(sorted(changes)), tuple(strays), tuple(kept))
+    stale = tuple(sorted(changes))
+    return Build(folder, bundle, stale, tuple(strays), stub.scaffolding, stub.withheld)

@@ -5,16 +5,17 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from fairmark.assignment import Assignment, load_assignment
+from fairmark.assignment.files import is_clutter
 from fairmark.errors import FairmarkError
 from fairmark.student.manifest import (
     MANIFEST_FILE,
     Manifest,
     digest,
     encode_manifest,
-    read_manifest,
 )
 
 
@@ -36,21 +37,23 @@ def read_folder(folder: Path) -> dict[str, bytes]:
     return {
         name.as_posix(): path.read_bytes()
         for name, path in sorted(found.items())
-        if name == Path(MANIFEST_FILE) or not any(p.startswith((".", "__")) for p in name.parts)
+        if name == Path(MANIFEST_FILE) or not is_clutter(name)
     }
 
 
-def as_built(folder: Path, present: Mapping[str, bytes]) -> dict[str, bool]:
+def as_built(present: Mapping[str, bytes]) -> dict[str, bool]:
     """For each file of the last build that is still there, whether it is untouched."""
     if MANIFEST_FILE not in present:
         return {}
     try:
-        manifest = read_manifest(folder)
-    except FairmarkError:
+        # Not as a Manifest, whose fields may have changed since that build.
+        manifest = msgspec.json.decode(present[MANIFEST_FILE])
+        built = dict(manifest["files"])
+        del manifest["files"][MANIFEST_FILE]
+    except (ValueError, LookupError, TypeError):
         return {MANIFEST_FILE: False}
-    others = {name: value for name, value in manifest.files.items() if name != MANIFEST_FILE}
-    present = {**present, MANIFEST_FILE: encode_manifest(replace(manifest, files=others))}
-    return {n: digest(present[n]) == built for n, built in manifest.files.items() if n in present}
+    present = {**present, MANIFEST_FILE: encode_manifest(manifest)}
+    return {name: digest(present[name]) == built[name] for name in built if name in present}
 
 
 def write_files(root: Path, changes: Mapping[Path, bytes | None]) -> None:

@@ -1,6 +1,5 @@
 """Every file of a handout, in memory."""
 
-import json
 import re
 from contextlib import nullcontext
 from fractions import Fraction
@@ -11,15 +10,16 @@ import msgspec
 from msgspec.structs import replace
 
 from fairmark.assignment import Assignment
-from fairmark.assignment.settings import SETTINGS_FILE, read_settings
+from fairmark.assignment.settings import SETTINGS_FILE, QuestionSettings, as_toml, read_settings
 from fairmark.assignment.written import load_written
 from fairmark.authoring.bundle import wheel_name
+from fairmark.authoring.code import Code
 from fairmark.authoring.folder import with_manifest
+from fairmark.authoring.from_notebook import handout_notebook
 from fairmark.authoring.notebook import make_notebook, notebook_text
 from fairmark.authoring.scan import scan
-from fairmark.authoring.scripts import shipped_scripts
-from fairmark.authoring.stub import Code
-from fairmark.authoring.text import ANSWERS_FILE, answers_sheet, handout_readme, read_sections
+from fairmark.authoring.shipped import shipped_code
+from fairmark.authoring.text import ANSWERS_FILE, answers_sheet, handout_readme, has_notebook
 from fairmark.engine import Baseline, Engine
 from fairmark.engine.baseline import DEFAULT_SECONDS
 from fairmark.errors import FairmarkError
@@ -35,26 +35,34 @@ def make_handout(
 ) -> dict[str, bytes]:
     """From each path in the handout to its content. It runs the reference and the mistakes,
     on `engine` if one is running already."""
-    written = load_written(assignment)
-    readme = handout_readme(assignment, read_sections(assignment), written, wheel_name())
-    texts = {
-        "README.md": readme,
-        SETTINGS_FILE: settings_text(assignment),
-        f"{assignment.module}.py": stub.text,
-        **shipped_scripts(assignment, stub),
-        f"{assignment.module}.ipynb": notebook_text(make_notebook(assignment)),
-    }
-    if written:
-        texts[ANSWERS_FILE] = answers_sheet(assignment, written)
-    files = {name: text.encode() for name, text in texts.items()}
-    files |= {f"data/{name}": path.read_bytes() for name, path in assignment.data.items()}
-    for name in sorted({unquote(link).removeprefix("./") for link in _IMAGE.findall(readme)}):
-        if name not in files:
-            files[name] = _image(assignment.folder, name)
-    scan(assignment, stub, files)
+    files = handout_files(assignment, stub)
     with nullcontext(engine) if engine else Engine(assignment, sandbox=False) as running:
         files = with_manifest(files, _manifest(running, stub))
     scan(assignment, stub, {MANIFEST_FILE: files[MANIFEST_FILE]})  # It has the hints.
+    return files
+
+
+def handout_files(assignment: Assignment, stub: Code) -> dict[str, bytes]:
+    """All but the manifest, for which code must run."""
+    written = load_written(assignment)
+    prose = [readme := handout_readme(assignment, written, wheel_name())]
+    texts = {"README.md": readme, SETTINGS_FILE: settings_text(assignment), **stub.files}
+    texts |= shipped_code(assignment, stub)
+    if assignment.notebook:
+        del texts[assignment.first_file]
+        notebook = handout_notebook(assignment, stub)
+        prose += [cell["source"] for cell in notebook["cells"] if cell["cell_type"] == "markdown"]
+        texts[f"{assignment.module}.ipynb"] = notebook_text(notebook)
+    elif has_notebook(assignment):
+        texts[f"{assignment.module}.ipynb"] = notebook_text(make_notebook(assignment))
+    if written and not assignment.notebook:
+        texts[ANSWERS_FILE] = answers_sheet(assignment, written)
+    files = {name: path.read_bytes() for name, path in assignment.given.items()}
+    files |= {name: text.encode() for name, text in texts.items()}
+    files |= {f"data/{name}": path.read_bytes() for name, path in assignment.data.items()}
+    for name in sorted(shown_images("\n".join(prose)) - files.keys()):
+        files[name] = _image(assignment.folder, name)
+    scan(assignment, stub, files)
     return files
 
 
@@ -66,7 +74,8 @@ def _manifest(engine: Engine, stub: Code) -> Manifest:
         if weights := [(Fraction(t.weight), t.public) for t in tests if t.question == name]:
             unseen = sum(weight for weight, public in weights if not public)
             hidden[name] = str(question.points * unseen / (sum(w for w, _ in weights) or 1))
-    return Manifest(stub.text, hidden, msgspec.to_builtins(baseline))
+    _, *others = stub.files.items()
+    return Manifest(stub.text, hidden, msgspec.to_builtins(baseline), others=dict(others))
 
 
 def _untimed(baseline: Baseline, assignment: Assignment) -> Baseline:
@@ -81,6 +90,11 @@ def _untimed(baseline: Baseline, assignment: Assignment) -> Baseline:
     return replace(baseline, expected=untimed)
 
 
+def shown_images(markdown: str) -> set[str]:
+    prose = re.sub(r"(?s)```.*?```|`[^`\n]+`", "", markdown)
+    return {unquote(link).removeprefix("./") for link in _IMAGE.findall(prose)}
+
+
 def _image(folder: Path, name: str) -> bytes:
     path = folder / name
     if not path.is_file() or ".." in Path(name).parts or Path(name).anchor:
@@ -92,28 +106,23 @@ def _image(folder: Path, name: str) -> bytes:
 
 
 def settings_text(assignment: Assignment) -> str:
-    """The settings with every default spelt out, and none of the author's comments."""
-    points = read_settings(assignment.folder / SETTINGS_FILE).questions
-    text = "# Written by `fairmark build`. Grading uses the staff's copy.\n" + _keys(
+    """The settings with every name spelt out, and none of the author's comments."""
+    settings = read_settings(assignment.folder / SETTINGS_FILE)
+    tables = {}
+    for name, question in assignment.questions.items():
+        fields = {key: getattr(question, key) for key in QuestionSettings.__struct_fields__}
+        fields |= {
+            "points": settings.questions[name].points,
+            "variables": question.variables or None,
+        }
+        tables[name] = QuestionSettings(**fields)
+    spelt = replace(
+        settings,
         title=assignment.title,
-        module=assignment.module,
-        data=["data"] if assignment.data else None,
+        given=tuple(assignment.given),
+        data=("data",) if assignment.data else (),
         provided=assignment.provided,
         packages=assignment.packages,
+        questions=tables,
     )
-    text += "\n[limits]\n" + _keys(**msgspec.structs.asdict(assignment.limits))
-    for name, question in assignment.questions.items():
-        key = name if re.fullmatch(r"[\w-]+", name, re.ASCII) else _value(name)
-        text += f"\n[questions.{key}]\npoints = {points[name].points:f}\n"
-        text += _keys(
-            functions=question.functions, uses=question.uses, manual=question.manual or None
-        )
-    return text
-
-
-def _keys(**values: object) -> str:
-    return "".join(f"{key} = {_value(v)}\n" for key, v in values.items() if v is not None)
-
-
-def _value(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)  # For these types, JSON is TOML.
+    return f"# Written by `fairmark build`. Grading uses the staff's copy.\n{as_toml(spelt)}"

@@ -1,14 +1,16 @@
-"""Cutting the solution out of one graded function or class."""
+"""Cutting the solution out of a graded function or class, or out of marked lines."""
 
 import ast
 import difflib
 import io
 import re
 import tokenize
-from pathlib import Path
+from collections.abc import Callable, Collection, Mapping
 
+from fairmark.assignment.outline import DEFINITIONS, bound_names
 from fairmark.assignment.statements import first_line, last_line, statement_text
 from fairmark.errors import FairmarkError
+from fairmark.syntax import syntax_tree
 
 BEGIN, END = "BEGIN SOLUTION", "END SOLUTION"
 HOLE = "raise NotImplementedError"
@@ -18,15 +20,21 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 class Holes:
     """A reference solution's lines, and the ranges that its markers enclose."""
 
-    def __init__(self, source: str, path: Path) -> None:
-        self.source, self.path = source, path
+    def __init__(self, source: str, place: Callable[[int], str]) -> None:
+        """`place` says where the author finds a line."""
+        self.source, self.place = source, place
         self.lines = ["", *source.split("\n")]  # Counted from 1, as `ast` does.
         self.tokens = list(tokenize.generate_tokens(io.StringIO(source).readline))
         self.unused = self._marked()
-        self.scaffolding: list[int] = []
+        self._kept: list[int] = []
+
+    @property
+    def scaffolding(self) -> list[str]:
+        """Each line that was kept around a hole or above a provided name, with its place."""
+        return [f"{self.place(n)}: {self.lines[n]}" for n in self._kept if self.lines[n].strip()]
 
     def error(self, line: int, message: str) -> FairmarkError:
-        return FairmarkError(f"{self.path}, line {line}: {message}")
+        return FairmarkError(f"{self.place(line)}: {message}")
 
     def stub(self, node: Function | ast.ClassDef) -> str:
         """The signature and docstring, then the hole or, in a class, the public members."""
@@ -57,8 +65,60 @@ class Holes:
             first -= 1
         if self.lines[first - 1].strip() and _indent(self.lines[first - 1]):
             first = start  # It may be the commented-out end of a solution.
-        self.scaffolding += range(first, start)
+        self._kept += range(first, start)
         return "\n".join([*self.lines[first:start], statement_text(self.source, node)])
+
+    def around(
+        self,
+        tree: ast.Module,
+        wanted: Collection[str],
+        replaced: Mapping[range, str],
+        written: str = "",
+    ) -> str:
+        """All the text but its marked parts, and with other text for the `replaced` lines.
+
+        A hole outside any function shows which of the `wanted` names it must define. `written` is
+        the text with IPython's commands.
+        """
+        lines = ["", *written.split("\n")] if written else self.lines
+        cuts = {hole: self._filling(tree, hole, wanted) for hole in list(self.unused)}
+        self.unused, kept, line = [], [], 1
+        for cut, text in sorted({**cuts, **replaced}.items(), key=lambda item: item[0].start):
+            kept += [*lines[line : cut.start], text]
+            self._kept += range(line, cut.start)
+            line = max(line, cut.stop)
+        self._kept += range(line, len(lines)) if cuts else ()
+        return "\n".join([*kept, *lines[line:]])
+
+    def _filling(self, tree: ast.Module, hole: range, wanted: Collection[str]) -> str:
+        nodes = [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
+        inside = sorted((node for node in nodes if node.lineno in hole), key=first_line)
+        for node in inside:
+            if last_line(node) not in hole:
+                raise self.error(hole.start, f"put # {BEGIN} and # {END} around whole statements.")
+        indent = _indent(self.lines[inside[0].lineno if inside else hole.start])
+        start = inside[0].lineno if inside else hole.start
+        if any(isinstance(n, Function) and n.lineno < start <= last_line(n) for n in nodes):
+            return indent + HOLE
+        parts = {}
+        for node in (node for node in inside if node.col_offset == len(indent)):
+            names = [name for name in bound_names(node) if name in wanted]
+            if names and isinstance(node, DEFINITIONS):
+                parts[node.name] = self.stub(node)
+            else:
+                parts |= {name: indent + blank(node, name) for name in names}
+        return "\n".join(parts.values()) or f"{indent}..."
+
+    def parsed(self, text: str, line: int) -> ast.Module:
+        """The tree of what is left of the code at `line`."""
+        try:
+            return syntax_tree(text)
+        except SyntaxError as error:
+            raise self.error(
+                line,
+                f"without its solution this is not valid Python ({error.msg}). "
+                f"Put # {BEGIN} and # {END} around whole statements.",
+            ) from None
 
     def _is_interface(self, member: ast.stmt) -> bool:
         if isinstance(member, ast.AnnAssign):  # A dataclass's fields are its signature.
@@ -97,12 +157,12 @@ class Holes:
                 if text.strip()[:1] not in "#"
             ):
                 raise self.error(hole.start, f"# {END} must be in the same function as this.")
-            self.scaffolding += range(line, hole.start)
+            self._kept += range(line, hole.start)
             kept += [*self.lines[line : hole.start], indent + HOLE]
             line = hole.stop
             self.unused.remove(hole)
         if holes:
-            self.scaffolding += range(line, last_line(node) + 1)
+            self._kept += range(line, last_line(node) + 1)
             kept += self.lines[line : last_line(node) + 1]
         return "\n".join(kept)
 
@@ -110,7 +170,7 @@ class Holes:
         holes, opened = [], 0
         for token in self.tokens:
             line, words = token.start[0], " ".join(token.string.lstrip("#").split())
-            if token.type != tokenize.COMMENT or not _resembles_marker(words):
+            if token.type != tokenize.COMMENT or not resembles_marker(words):
                 continue
             if words not in (BEGIN, END) or token.line.strip() != token.string.strip():
                 raise self.error(
@@ -130,7 +190,13 @@ class Holes:
         return holes
 
 
-def _resembles_marker(comment: str) -> bool:
+def blank(node: ast.stmt, name: str) -> str:
+    """The stub of a variable that this statement sets."""
+    annotation = f": {ast.unparse(node.annotation)}" if isinstance(node, ast.AnnAssign) else ""
+    return f"{name}{annotation} = ..."
+
+
+def resembles_marker(comment: str) -> bool:
     words = comment.upper()
     return bool(
         re.match(r"\W*(BEGIN|START|END|STOP)[\W_]*(OF )?SOL(N|UTION)?S?\b", words)

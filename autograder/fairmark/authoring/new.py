@@ -5,32 +5,41 @@ import keyword
 import re
 import sys
 import unicodedata
+from collections.abc import Mapping
 from pathlib import Path
 
+from fairmark.authoring.folder import write_files
 from fairmark.errors import FairmarkError
 from fairmark.text import read_text
 
+SHAPES = ("module", "notebook", "script", "project")
 TEMPLATES = Path(__file__).with_name("templates")
 
 
-def new(folder: Path | str) -> list[str]:
-    """Fill a new or empty folder, and return the names of the files."""
-    folder = Path(folder)
+def new(folder: Path | str, shape: str = "module") -> list[str]:
+    """Fill a new or empty folder with an example of one of SHAPES. Returns the files' names."""
+    module, root = module_name_for(Path(folder).resolve().name), TEMPLATES / shape
+    files = {}
+    for template in root.rglob("*.in"):
+        name = template.relative_to(root).with_suffix("").as_posix()
+        files[name.replace("MODULE", module)] = (
+            read_text(template).replace("MODULE", module).encode()
+        )
+    return fill(Path(folder), files)
+
+
+def require_empty(folder: Path) -> None:
     if folder.is_file() or any(folder.glob("[!.]*")):
         raise FairmarkError(f"{folder}: there is something here already. Choose a new folder.")
-    module = _module_name(folder.resolve().name)
-    names = []
-    # The package holds them flat: "written+why.md.in" becomes written/why.md.
-    for template in sorted(TEMPLATES.glob("*.in")):
-        names.append(template.stem.replace("+", "/").replace("MODULE", module))
-        path = folder / names[-1]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        text = read_text(template).replace("MODULE", module)
-        path.write_text(text, encoding="utf-8", newline="\n")
-    return sorted(names)
 
 
-def _module_name(folder: str) -> str:
+def fill(folder: Path, files: Mapping[str, bytes]) -> list[str]:
+    require_empty(folder)
+    write_files(folder, {folder / name: content for name, content in files.items()})
+    return sorted(files)
+
+
+def module_name_for(folder: str) -> str:
     """The folder's name, unless Python or one of an assignment's own files would trip over it."""
     letters = (c for c in unicodedata.normalize("NFKD", folder) if not unicodedata.combining(c))
     name = re.sub(r"[^a-z0-9]+", "_", "".join(letters).lower()).strip("_")

@@ -2,19 +2,22 @@
 
 import ast
 import bisect
+import functools
 import itertools
+import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, TypeGuard
 
 from fairmark.assignment import Assignment
-from fairmark.assignment.model import is_public, parse
-from fairmark.assignment.outline import bound_names
+from fairmark.assignment.model import MISTAKES_FILE, is_public, parse
+from fairmark.assignment.notebook import as_python, marker
+from fairmark.assignment.outline import IMPORTS, bound_names, mentioned_names, running_parts
 from fairmark.assignment.statements import first_line, last_line
 from fairmark.assignment.written import load_written
+from fairmark.authoring.code import Code
 from fairmark.authoring.holes import Function
-from fairmark.authoring.stub import Code
 from fairmark.errors import FairmarkError
 from fairmark.syntax import syntax_tree
 from fairmark.text import read_text
@@ -24,12 +27,15 @@ LINE, BODY, SENTENCE = 24, 16, 40
 _WORK = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Return, ast.Expr, ast.Assert)
 
 
+Place = Callable[[int], str]
+
+
 class Secret(NamedTuple):
     text: str
     what: str
-    path: Path
-    line: int
-    in_tests: bool = True  # Public tests may well share single lines with hidden ones.
+    place: str
+    in_tests: bool = True  # Public tests may well share single lines with hidden ones,
+    in_given: bool = True  # and given modules with the solution.
 
 
 def scan(assignment: Assignment, stub: Code, files: Mapping[str, bytes]) -> None:
@@ -39,15 +45,14 @@ def scan(assignment: Assignment, stub: Code, files: Mapping[str, bytes]) -> None
     for name, content in files.items():
         if b"\0" in content[:1000]:
             continue
-        lines = [_squeeze(line) for line in content.decode(errors="replace").split("\n")]
-        text, is_test = "".join(lines), is_public(Path(name)) or name == "conftest.py"
+        source = content.decode(errors="replace")
+        text, is_test = _squeeze(source), is_public(Path(name)) or name == "conftest.py"
+        is_given = name in assignment.given and name.endswith(".py")
         for secret in secrets:
-            if (secret.in_tests or not is_test) and (offset := text.find(secret.text)) >= 0:
-                line = bisect.bisect(list(itertools.accumulate(map(len, lines))), offset) + 1
-                leaks.append(
-                    f"{name}, line {line}, holds {secret.what} from "
-                    f"{secret.path}, line {secret.line}."
-                )
+            applies = (secret.in_tests or not is_test) and (secret.in_given or not is_given)
+            if applies and (offset := text.find(secret.text)) >= 0:
+                place = _place(assignment, name, source, offset, secret.text)
+                leaks.append(f"{place}, holds {secret.what} from {secret.place}.")
     if leaks:
         raise FairmarkError(
             f"{assignment.folder}: the handout would give away what students must not see.\n"
@@ -56,47 +61,82 @@ def scan(assignment: Assignment, stub: Code, files: Mapping[str, bytes]) -> None
         )
 
 
+def _place(assignment: Assignment, name: str, source: str, offset: int, secret: str) -> str:
+    if assignment.notebook and name == assignment.reference_file.name:
+        for cell in json.loads(source)["cells"]:
+            if secret in _squeeze("".join(cell["source"])):
+                return f"{name}, {cell['id'].replace('-', ' ', 1)}"
+    ends = itertools.accumulate(len(_squeeze(line)) for line in source.split("\n"))
+    return f"{name}, line {bisect.bisect(list(ends), offset) + 1}"
+
+
 def _squeeze(text: str) -> str:
     return re.sub(r"""\\n|[\s"'\\,#]""", "", text)
 
 
 def _secrets(assignment: Assignment, stub: Code) -> Iterator[Secret]:
     folder = assignment.folder
-    # What the author chose to ship as code is no secret. Docstrings are not such a choice,
-    # and nor are the comments above provided names.
-    lines = ["", *stub.text.split("\n")]
-    for node in filter(_is_docstring, ast.walk(syntax_tree(stub.text))):
-        lines[node.lineno : last_line(node) + 1] = [""] * (last_line(node) + 1 - node.lineno)
-    shipped = "".join(_squeeze(line) for line in lines if not line.startswith("#"))
-    for path in [assignment.reference_file, *(folder / f"{n}.py" for n in assignment.siblings)]:
-        secrets = _code(path, "a line of the solution", lines=True)
-        yield from (secret for secret in secrets if secret.text not in shipped)
-    for path in sorted(folder.glob("alternatives/*.py")):
-        yield from (s for s in _code(path, "another solution") if s.text not in shipped)
-    if (path := folder / "mistakes.py").is_file():
-        yield from _code(path, "a mistake's code")
+    shipped = "".join(map(_shipped_code, stub.files.values()))
+    scripts = {question.script for question in assignment.questions.values()}
+    secrets: list[Secret] = []
+    for file, source in assignment.files.items():
+        place: Place = functools.partial(assignment.place, file)
+        secrets += _code(source, place, "a line of the solution", lines=True)
+        if file in scripts or assignment.variables:
+            secrets += _top_level(source, place)
+    for name, source in assignment.siblings.items():
+        place = _lines_of(folder / f"{name.replace('.', '/')}.py")
+        secrets += _code(source, place, "a line of the solution", lines=True)
+    for path in sorted(folder.glob("alternatives/**/*.py")):
+        secrets += _code(_checked(path), _lines_of(path), "another solution")
+    yield from (secret for secret in secrets if secret.text not in shipped)
+    if (path := folder / MISTAKES_FILE).is_file():
+        yield from _code(_checked(path), _lines_of(path), "a mistake's code")
     for path in itertools.filterfalse(is_public, assignment.test_files):
-        yield from _hidden(path)
+        yield from _hidden(_checked(path), _lines_of(path))
+    yield from (secret for secret in _hidden_cells(assignment) if secret.text not in shipped)
     for name, written in load_written(assignment).items():
-        path = folder / "written" / f"{name}.md"
-        source = read_text(path)
+        cell = f"{assignment.reference_file}, cell {written.cell}"
+        home = cell if written.cell else folder / "written" / f"{name}.md"
         for text in (written.model_answer, *(item.text for item in written.rubric)):
-            for sentence in {text, *re.split(r"(?<=[.!?])\s+|\n\n", text)}:
+            for sentence in sorted({text, *re.split(r"(?<=[.!?])\s+|\n\n", text)}):
                 # A formula alone may be what the prompt asks students to show.
-                if len(_squeeze(re.sub(r"\$+[^$]*\$+", "", sentence))) >= SENTENCE:
-                    line = source.count("\n", 0, source.rfind(sentence.split("\n")[0])) + 1
-                    yield Secret(_squeeze(sentence), "a model answer or rubric", path, line)
+                words = _squeeze(re.sub(r"\$+[^$]*\$+", "", sentence))
+                if len(words) >= SENTENCE and _squeeze(sentence) not in shipped:
+                    quoted = f'{home}: "{sentence.strip()[:30]}…"'
+                    yield Secret(_squeeze(sentence), "a model answer or rubric", quoted)
+
+
+def _shipped_code(stub: str) -> str:
+    """What the author chose to ship as code is no secret. Docstrings are not such a choice,
+    and nor are the comments above provided names."""
+    lines = ["", *stub.split("\n")]
+    for node in filter(_is_docstring, ast.walk(syntax_tree(stub))):
+        lines[node.lineno : last_line(node) + 1] = [""] * (last_line(node) + 1 - node.lineno)
+    return "".join(_squeeze(line) for line in lines if not line.startswith("#"))
+
+
+def _lines_of(path: Path | str) -> Place:
+    return lambda line: f"{path}, line {line}"
+
+
+def _checked(path: Path) -> str:
+    parse(source := read_text(path), path)
+    return source
 
 
 def _is_docstring(node: ast.AST) -> TypeGuard[ast.stmt]:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def _functions(path: Path) -> Iterator[tuple[Function, list[ast.stmt], list[str]]]:
+def _squeezed_lines(source: str) -> list[str]:
+    return [_squeeze(line) for line in ["", *source.split("\n")]]
+
+
+def _functions(source: str) -> Iterator[tuple[Function, list[ast.stmt], list[str]]]:
     """Each function, its body without the docstring, and the file's lines."""
-    source = read_text(path)
-    lines = [_squeeze(line) for line in ["", *source.split("\n")]]
-    for node in ast.walk(parse(source, path)):
+    lines = _squeezed_lines(source)
+    for node in ast.walk(syntax_tree(source)):
         if isinstance(node, Function) and not all(map(_is_docstring, node.body)):
             yield node, list(itertools.dropwhile(_is_docstring, node.body)), lines
 
@@ -105,7 +145,7 @@ def _span(lines: list[str], first: ast.stmt, last: ast.stmt) -> str:
     return "".join(lines[first_line(first) : last_line(last) + 1])
 
 
-def _work(function: Function) -> Iterator[ast.stmt]:
+def _work(function: ast.AST) -> Iterator[ast.stmt]:
     """The statements that compute something. Loop headers and the like are common property."""
     return (n for n in ast.walk(function) if isinstance(n, _WORK) and not _is_docstring(n))
 
@@ -121,22 +161,48 @@ def _takes_input(node: ast.stmt, function: Function) -> bool:
     return any(name.id in inputs and isinstance(name.ctx, ast.Load) for name in names)
 
 
-def _code(path: Path, what: str, lines: bool = False) -> Iterator[Secret]:
-    for function, body, source in _functions(path):
+def _code(text: str, place: Place, what: str, lines: bool = False) -> Iterator[Secret]:
+    for function, body, source in _functions(text):
         if len(text := _span(source, body[0], body[-1])) >= BODY:
-            yield Secret(text, what, path, body[0].lineno)
+            yield Secret(text, what, place(body[0].lineno))
         for node in _work(function) if lines else ():
             text = _span(source, node, node)
             if [node] != body and len(text) >= LINE and _takes_input(node, function):
-                yield Secret(text, what, path, node.lineno)
+                yield Secret(text, what, place(node.lineno), in_given=False)
 
 
-def _hidden(path: Path) -> Iterator[Secret]:
-    for function, _, source in _functions(path):
+def _top_level(source: str, place: Place) -> Iterator[Secret]:
+    """The assignments by which a script or a notebook works out one variable from another."""
+    tree, lines = syntax_tree(source), _squeezed_lines(source)
+    own = {
+        name for node in tree.body if not isinstance(node, IMPORTS) for name in bound_names(node)
+    }
+    for node in running_parts(tree):
+        if isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign) and node.value:
+            text = _span(lines, node, node)
+            if len(text) >= LINE and mentioned_names(node.value) & own:
+                yield Secret(text, "a line of the solution", place(node.lineno), in_given=False)
+
+
+def _hidden(text: str, place: Place) -> Iterator[Secret]:
+    for function, _, source in _functions(text):
         if function.name.startswith("test"):
             # Whole, since its parameters may be all that sets it apart from a public test.
-            yield Secret(_span(source, function, function), "a hidden test", path, function.lineno)
-            for node in _work(function):
-                text = _span(source, node, node)
-                if "assert" in text and len(text) >= LINE:
-                    yield Secret(text, "a hidden test", path, node.lineno, in_tests=False)
+            yield Secret(_span(source, function, function), "a hidden test", place(function.lineno))
+            yield from _assertions(function, source, place)
+
+
+def _hidden_cells(assignment: Assignment) -> Iterator[Secret]:
+    path = assignment.reference_file
+    for cell in assignment.notebook:
+        if (found := cell.tests and marker(cell, path)) and found.hidden:
+            source = as_python(cell, path)
+            place = _lines_of(f"{path}, cell {cell.number}")
+            yield from _assertions(syntax_tree(source), _squeezed_lines(source), place)
+
+
+def _assertions(test: ast.AST, lines: list[str], place: Place) -> Iterator[Secret]:
+    for node in _work(test):
+        text = _span(lines, node, node)
+        if "assert" in text and len(text) >= LINE:
+            yield Secret(text, "a hidden test", place(node.lineno), in_tests=False, in_given=False)

@@ -2,164 +2,191 @@
 
 import ast
 import builtins
-import copy
-from collections.abc import Iterable
-
-from msgspec import Struct
+import functools
+from collections.abc import Iterator
+from typing import TypeGuard
 
 from fairmark.assignment import Assignment
-from fairmark.assignment.model import parse
+from fairmark.assignment.model import module_name, parse
 from fairmark.assignment.outline import DEFINITIONS, IMPORTS, bound_names, imported_packages
-from fairmark.assignment.statements import changed_names, needed_names, statement_text
-from fairmark.authoring.holes import BEGIN, END, Holes
+from fairmark.assignment.statements import (
+    changed_names,
+    narrowed_import,
+    needed_names,
+    statement_text,
+)
+from fairmark.authoring.code import Code, Piece, join
+from fairmark.authoring.holes import BEGIN, Holes, blank
+from fairmark.authoring.notebook_stub import notebook_stub
 from fairmark.syntax import syntax_tree
 
-
-class Piece(Struct, frozen=True):
-    """One top-level statement."""
-
-    node: ast.stmt  # The reference's.
-    text: str
-    question: str = ""  # Set if it is graded.
-
-
-class Code(Struct, frozen=True):
-    """A module, in pieces that can be dealt out to a notebook's cells."""
-
-    title: str
-    pieces: tuple[Piece, ...]
-    scaffolding: tuple[tuple[int, str], ...] = ()  # Lines around holes and above provided names.
-
-    @property
-    def text(self) -> str:
-        title = self.title.replace("\\", "\\\\").replace('"', '\\"')
-        return f'"""{title}"""\n\n{join(self.pieces)}\n'
-
-
-def join(pieces: Iterable[Piece]) -> str:
-    """Statements one after another, spaced as a formatter would."""
-    text, before = "", None
-    for piece in pieces:
-        node = piece.node
-        if before is None:
-            gap = 0
-        elif isinstance(node, DEFINITIONS) or isinstance(before, DEFINITIONS):
-            gap = 3
-        elif isinstance(node, IMPORTS) and isinstance(before, IMPORTS):
-            gap = 1 if bool(imported_packages(node)) == bool(imported_packages(before)) else 2
-        else:
-            gap = 1 if node.lineno - 1 == before.end_lineno else 2
-        text, before = text + "\n" * gap + piece.text, node
-    return text
+__all__ = ["Code", "Piece", "join", "make_solution", "make_stub"]
 
 
 def make_solution(assignment: Assignment) -> Code:
-    """The whole reference, private helpers and all. Never for students."""
-    body = parse(assignment.source, assignment.reference_file).body
+    """The whole of the first file, private helpers and all. Never for students."""
+    owners = assignment.owners
     pieces = (
-        Piece(node, statement_text(assignment.source, node), _question(assignment, node))
-        for node in body
+        Piece(
+            node,
+            statement_text(assignment.source, node),
+            next((owners[name] for name in bound_names(node) if name in owners), ""),
+        )
+        for node in parse(assignment.source, assignment.reference_file).body
         if not isinstance(getattr(node, "value", None), ast.Constant) or any(bound_names(node))
-        if not (isinstance(node, ast.If) and "__name__" in ast.unparse(node.test))
+        if not _is_main_block(node)
     )
-    return Code(assignment.title, tuple(pieces))
+    return Code(tuple(pieces), assignment.files)
 
 
 def make_stub(assignment: Assignment) -> Code:
     """The graded signatures and docstrings, the provided names, and the imports they need."""
-    holes = Holes(assignment.source, assignment.reference_file)
-    body = parse(assignment.source, assignment.reference_file).body
-    shipped = {*assignment.functions, *assignment.provided}
-    pieces: dict[ast.stmt, Piece] = {}
-    needs: dict[str, ast.stmt] = {}
-    for node in body:
-        if piece := _piece(assignment, holes, node):
-            pieces[node] = piece
-            needs |= dict.fromkeys(sorted(_needs(piece, holes)), node)
-    if holes.unused:
-        raise holes.error(
-            holes.unused[0].start,
-            f"# {BEGIN} belongs inside a graded function or method. Everywhere else, "
-            "a provided name ships whole and nothing else ships at all.",
-        )
-    imported = {name for node in filter(_only_imports, body) for name in bound_names(node)}
-    defined = {name for node in body for name in bound_names(node)}
-    for name in sorted(needs.keys() & defined - shipped - imported):
-        raise holes.error(
-            needs[name].lineno,
-            f'{next(bound_names(needs[name]))} ships with a mention of "{name}", which does not '
-            f'ship. Add "{name}" to `provided` in assignment.toml, or do without it there.',
-        )
-    wanted = {*needs, *assignment.provided}
-    if wanted - defined - set(dir(builtins)):
-        wanted.add("*")
-    for node in filter(_only_imports, reversed(body)):
-        if piece := _import(node, wanted, holes):
-            pieces[node] = piece
-            wanted |= needed_names(node)
-    for node, piece in pieces.items():
-        for name in sorted(imported_packages(syntax_tree(piece.text)) & assignment.siblings.keys()):
+    modules = list(assignment.files)[1 if assignment.notebook else 0 :]
+    stubs = [_FileStub(assignment, file) for file in modules]
+    files = {stub.file: stub.text for stub in stubs}
+    kept = tuple(line for stub in stubs for line in stub.holes.scaffolding)
+    if not assignment.notebook:
+        return Code(stubs[0].pieces, files, scaffolding=kept)
+    first = notebook_stub(assignment)
+    return Code((), first.files | files, first.cells, first.scaffolding + kept, first.withheld)
+
+
+class _FileStub:
+    def __init__(self, assignment: Assignment, file: str) -> None:
+        self._assignment, self.file = assignment, file
+        source, module = assignment.files[file], module_name(file)
+        self.holes = Holes(source, functools.partial(assignment.place, file))
+        self._tree = parse(source, assignment.folder / file)
+        located = {n: assignment.locate(n) for n in (*assignment.owners, *assignment.provided)}
+        own = {name: bare for name, (home, bare) in located.items() if home == module}
+        self._owners = {own[name]: q for name, q in assignment.owners.items() if name in own}
+        self._variables = {own[name] for name in assignment.variables if name in own}
+        self._provided = {own[name] for name in assignment.provided if name in own}
+        questions = assignment.questions.values()
+        self._is_tests = any(question.student_tests == file for question in questions)
+        is_script = any(question.script == file for question in questions)
+        self.pieces: tuple[Piece, ...] = ()
+        if is_script and self.holes.unused and not self._owners:
+            self.text = self.holes.around(self._tree, (), {})
+            self.holes.parsed(self.text, 1)
+            return
+        self.pieces = self._pieces()
+        title = assignment.title.replace("\\", "\\\\").replace('"', '\\"')
+        docstring = f'"""{title}"""'
+        if (is_script or self._is_tests) and ast.get_docstring(self._tree):
+            docstring = statement_text(source, self._tree.body[0])
+        self.text = f"{docstring}\n\n{join(self.pieces)}".rstrip() + "\n"
+
+    def _pieces(self) -> tuple[Piece, ...]:
+        holes, body = self.holes, self._tree.body
+        shipped = {*self._owners, *self._provided}
+        imported = {name for node in filter(_only_imports, body) for name in bound_names(node)}
+        defined = {name for node in body for name in bound_names(node)}
+        pieces = dict(self._definitions())
+        if holes.unused:
             raise holes.error(
-                node.lineno,
-                f"shipped code needs {name}.py, which does not ship. Move what students need "
-                f"into {assignment.module}.py, and list it under `provided`.",
+                holes.unused[0].start,
+                f"# {BEGIN} belongs inside a graded function or method. Everywhere else, "
+                "a provided name ships whole and nothing else ships at all.",
             )
-    kept = tuple((n, holes.lines[n]) for n in holes.scaffolding if holes.lines[n].strip())
-    return Code(assignment.title, tuple(pieces[node] for node in body if node in pieces), kept)
-
-
-def _question(assignment: Assignment, node: ast.stmt) -> str:
-    owners = assignment.owners
-    return next((owners[name] for name in bound_names(node) if name in owners), "")
-
-
-def _piece(assignment: Assignment, holes: Holes, node: ast.stmt) -> Piece | None:
-    if question := _question(assignment, node):
-        if not isinstance(node, DEFINITIONS):
+        for block in filter(_is_main_block, body):
+            private = needed_names(block) & defined - shipped - imported
+            if _only_calls(block, shipped) and not private:
+                pieces[block] = Piece(block, ast.unparse(block).replace("'__main__'", '"__main__"'))
+        needs: dict[str, ast.stmt] = {}
+        for node, piece in pieces.items():
+            # A local that only the hole assigns would pass for a global.
+            left = set().union(*map(needed_names, holes.parsed(piece.text, node.lineno).body))
+            needs |= dict.fromkeys(sorted(left & needed_names(node)), node)
+        for name in sorted(needs.keys() & defined - shipped - imported):
             raise holes.error(
-                node.lineno,
-                f'question "{question}" must be defined by a plain top-level def or class, '
-                "so that it has a signature to hand out.",
+                needs[name].lineno,
+                f'{next(bound_names(needs[name]))} ships with a mention of "{name}", which does '
+                f'not ship. Add "{name}" to `provided` in assignment.toml, or do without it there.',
             )
-        return Piece(node, holes.stub(node), question)
-    provided, names = set(assignment.provided), set(bound_names(node))
-    changed = set(changed_names(node))
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-        changed.add(ast.unparse(node.value.func).rpartition(".")[0])
-    if _only_imports(node) or not provided & (names | changed):
-        return None
-    if not provided & names:
-        raise holes.error(
-            node.lineno,
-            f'this changes the provided name "{min(provided & changed)}", but would not ship. '
-            "Give the name its whole value where it is defined.",
-        )
-    if others := names - provided:
-        raise holes.error(
-            node.lineno,
-            f'this defines both "{min(provided & names)}", which is provided, and '
-            f'"{min(others)}", which is not. Define them apart, or provide both.',
-        )
-    for call in () if isinstance(node, DEFINITIONS) else ast.walk(node):
-        if isinstance(call, ast.Call) and (name := ast.unparse(call.func)) in assignment.functions:
-            raise holes.error(
+        wanted = {*needs, *self._provided}
+        if wanted - defined - set(dir(builtins)):
+            wanted.add("*")
+        if self._is_tests:  # Students need no hint of how to test, but must know what to.
+            caught = (name for q in self._assignment.questions.values() for name in q.catches)
+            wanted.update(["pytest"], *(self._assignment.locate(name) for name in caught))
+        for node in filter(_only_imports, reversed(body)):
+            if narrowed := _import(node, wanted, holes):
+                pieces[node] = narrowed
+                wanted |= needed_names(node)
+        for node, piece in pieces.items():
+            private = imported_packages(syntax_tree(piece.text)) & self._assignment.siblings.keys()
+            for name in sorted(private):
+                raise holes.error(
+                    node.lineno,
+                    f'shipped code needs {name}.py, which does not ship. Add "{name}.py" to '
+                    f"`given`, or move what students need into {self.file} and provide it.",
+                )
+        return tuple(pieces[node] for node in body if node in pieces)
+
+    def _definitions(self) -> Iterator[tuple[ast.stmt, Piece]]:
+        unseen = set(self._variables)
+        for node in self._tree.body:
+            graded = [name for name in dict.fromkeys(bound_names(node)) if name in self._owners]
+            if not graded:
+                if self._is_provided(node):
+                    yield node, Piece(node, self.holes.whole(node))
+            elif isinstance(node, DEFINITIONS):
+                yield node, Piece(node, self.holes.stub(node), self._owners[node.name])
+            elif functions := [name for name in graded if name not in self._variables]:
+                raise self.holes.error(
+                    node.lineno,
+                    f'"{functions[0]}" must be defined by a plain top-level def or class, so that '
+                    "it has a signature to hand out. Or else list it under `variables`.",
+                )
+            elif names := [name for name in graded if name in unseen]:
+                unseen.difference_update(names)
+                text = "\n".join(blank(node, name) for name in names)
+                yield node, Piece(node, text, self._owners[names[0]])
+
+    def _is_provided(self, node: ast.stmt) -> bool:
+        """Raises if it is a part of a provided name that can't ship."""
+        provided, names, changed = self._provided, set(bound_names(node)), set(changed_names(node))
+        if _only_imports(node) or _is_main_block(node) or not provided & (names | changed):
+            return False
+        if not provided & names:
+            raise self.holes.error(
                 node.lineno,
-                f"this provided value calls {name}, which students have yet to write, "
-                "so the stub would not load. Make it a function.",
+                f'this changes the provided name "{min(provided & changed)}", but would not ship. '
+                "Give the name its whole value where it is defined.",
             )
-    return Piece(node, holes.whole(node))
+        if others := names - provided:
+            raise self.holes.error(
+                node.lineno,
+                f'this defines both "{min(provided & names)}", which is provided, and '
+                f'"{min(others)}", which is not. Define them apart, or provide both.',
+            )
+        for part in () if isinstance(node, DEFINITIONS) else ast.walk(node):
+            is_call = isinstance(part, ast.Call)
+            name = getattr(part.func if isinstance(part, ast.Call) else part, "id", "")
+            if name in (self._owners if is_call else self._variables):
+                raise self.holes.error(
+                    node.lineno,
+                    f"this provided value {'calls' if is_call else 'needs'} {name}, which students "
+                    "have yet to write, so the stub would not load. Make it a function.",
+                )
+        return True
 
 
-def _needs(piece: Piece, holes: Holes) -> set[str]:
-    try:
-        # A local that only the hole assigns would pass for a global.
-        return needed_names(syntax_tree(piece.text).body[0]) & needed_names(piece.node)
-    except SyntaxError as error:
-        raise holes.error(
-            piece.node.lineno,
-            f"without its solution this is not valid Python ({error.msg}). "
-            f"Put # {BEGIN} and # {END} around whole statements.",
-        ) from None
+def _is_main_block(node: ast.stmt) -> TypeGuard[ast.If]:
+    return isinstance(node, ast.If) and "__name__" in ast.unparse(node.test)
+
+
+def _only_calls(block: ast.If, shipped: set[str]) -> bool:
+    """Whether it just starts shipped code, as `main()` and `sys.exit(main(sys.argv[1:]))` do."""
+    parts = [part for node in (*block.body, *block.orelse) for part in ast.walk(node)]
+    calls = {ast.unparse(part.func) for part in parts if isinstance(part, ast.Call)}
+    plain = (ast.Expr, ast.Call, ast.Name, ast.Attribute, ast.Constant, ast.Subscript, ast.Slice)
+    return (
+        all(isinstance(part, (*plain, ast.keyword, ast.Load)) for part in parts)
+        and bool(calls & shipped)
+        and calls <= {*shipped, "sys.exit"}
+    )
 
 
 def _only_imports(node: ast.stmt) -> bool:
@@ -174,6 +201,4 @@ def _import(node: ast.stmt, wanted: set[str], holes: Holes) -> Piece | None:
         return None
     if future or not isinstance(node, IMPORTS):
         return Piece(node, statement_text(holes.source, node))
-    narrowed = copy.copy(node)  # The other names could hint at the solution.
-    narrowed.names = [alias for alias in node.names if wanted.intersection(bound_names(alias))]
-    return Piece(node, ast.unparse(narrowed))
+    return Piece(node, ast.unparse(narrowed_import(node, wanted)))  # The others could be hints.

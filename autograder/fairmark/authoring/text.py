@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from fairmark.assignment import Assignment, Question
 from fairmark.assignment.markdown import headings
+from fairmark.assignment.rules import rules_text
 from fairmark.assignment.written import Written
 from fairmark.text import read_text
 
@@ -20,10 +21,7 @@ class Section(Struct, frozen=True):
 
 def read_sections(assignment: Assignment) -> list[Section]:
     """The README, with a heading added for the title and for each question that has none."""
-    path = assignment.folder / "README.md"
-    text = read_text(path).strip() if path.is_file() else ""
-    if not text.startswith("# "):
-        text = f"# {assignment.title}\n\n{text}".strip()
+    text = _readme(assignment)
     for question in assignment.questions.values():
         if _heading_of(question, text) is None:
             text += f"\n\n### `{question.name}`"
@@ -36,10 +34,33 @@ def read_sections(assignment: Assignment) -> list[Section]:
             starts.append(heading.start)
             level = heading.level if heading.start in places.values() and heading.start else 6
     lines = text.split("\n")
-    return [
-        Section("\n".join(lines[start:end]).strip(), tuple(q for q in places if places[q] == start))
-        for start, end in zip(starts, [*starts[1:], len(lines)], strict=True)
+    sections = []
+    for start, end in zip(starts, [*starts[1:], len(lines)], strict=True):
+        asked = tuple(question for question in places if places[question] == start)
+        parts = ["\n".join(lines[start:end]).strip(), *map(terms, asked)]
+        sections.append(Section("\n\n".join(filter(None, parts)), asked))
+    return sections
+
+
+def _readme(assignment: Assignment) -> str:
+    path = assignment.folder / "README.md"
+    text = read_text(path).strip() if path.is_file() else ""
+    return text if text.startswith("# ") else f"# {assignment.title}\n\n{text}".strip()
+
+
+def terms(question: Question) -> str:
+    """What students must be told of how a question is marked, if anything is unusual."""
+    caught = ", ".join(f"`{name}`" for name in question.catches)
+    sentences = [
+        f"**Rules.** {rules_text(question)}" * bool(question.forbid or question.require),
+        f"Your tests in `{question.student_tests}` run on a right version of {caught}, and on "
+        "several wrong ones. A test that fails on the right one is dropped, and you earn the share "
+        "of the wrong ones on which another test fails." * bool(caught),
+        "It earns points only if every test passes." * question.all_or_nothing,
+        f"Each test may take {question.seconds or 0:g} s." * bool(question.seconds),
+        "This is extra credit." * question.extra,
     ]
+    return " ".join(filter(None, sentences))
 
 
 def _heading_of(question: Question, text: str) -> int | None:
@@ -48,35 +69,35 @@ def _heading_of(question: Question, text: str) -> int | None:
         (heading.level != 3, position, heading.start)
         for heading in headings(text)
         for position, name in enumerate(re.findall(r"`([^`(]+)[^`]*`", heading.text))
-        if name in (question.name, *question.functions)
+        if name in (question.name, *question.names, question.file)
     ]
     return min(candidates)[-1] if candidates else None
 
 
-def handout_readme(
-    assignment: Assignment, sections: list[Section], written: dict[str, Written], wheel: str
-) -> str:
-    parts = []
-    for section in sections:
+def has_notebook(assignment: Assignment) -> bool:
+    """Whether students may work in one. Several files, or a script, don't fit in it."""
+    is_whole_file = any(question.file for question in assignment.questions.values())
+    is_one_module = len(assignment.files) == 1 and "/" not in assignment.first_file
+    return bool(assignment.notebook) or (is_one_module and not is_whole_file)
+
+
+def handout_readme(assignment: Assignment, written: dict[str, Written], wheel: str) -> str:
+    parts = [_readme(assignment)] if assignment.notebook else []
+    for section in () if assignment.notebook else read_sections(assignment):
         parts += [section.text, *(written[q.name].prompt for q in section.questions if q.manual)]
-    module = assignment.module
-    answers = f", and write your answers in `{ANSWERS_FILE}`" if written else ""
     experiment = "\n    python experiment.py      # the experiment, once your functions work"
-    script = f"`{module}.py`" + (f" with `{ANSWERS_FILE}`" if written else "")
+    subject = " on " + assignment.reference_file.name if has_notebook(assignment) else ""
     parts.append(f"""\
 ## Checking and handing in
 
-Work in one of two ways:
-
-- **Script.** Fill in `{module}.py`{answers}. Hand in {script}.
-- **Notebook.** Fill in `{module}.ipynb`, in JupyterLab or on Google Colab, and hand it in.
+{_ways(assignment, bool(written))}
 
 You need Python 3.11 or later. Install the checker from the file that came in
 `{assignment.name}.zip`, not by name, and run it in this folder:
 
     python -m pip install {wheel}
     fairmark check            # the public tests, with the messages that grading gives
-    pytest                    # the same tests on {module}.py, for your debugger\
+    pytest                    # the same tests{subject}, for your debugger\
 {experiment if (assignment.folder / "experiment.py").is_file() else ""}
 
 {rules(assignment)}
@@ -84,18 +105,43 @@ You need Python 3.11 or later. Install the checker from the file that came in
 | question | points | marked |
 |---|--:|---|""")
     rows = (
-        f"| `{q.name}` | {float(q.points):g} | {'by hand' if q.manual else 'by tests'} |\n"
+        f"| `{q.name}` | {float(q.points):g}{' extra' * q.extra} | "
+        f"{'by hand' if q.manual else 'by tests'} |\n"
         for q in assignment.questions.values()
     )
     return "\n\n".join(parts) + "\n" + "".join(rows)
 
 
+def _ways(assignment: Assignment, has_written: bool) -> str:
+    """What to fill in and hand in."""
+    first, *rest = (f"`{file}`" for file in assignment.files)
+    notebook = (
+        f"Fill in `{assignment.module}.ipynb`, in JupyterLab or on Google Colab, and hand it in."
+    )
+    answers = f", and write your answers in `{ANSWERS_FILE}`" if has_written else ""
+    sheet = f" with `{ANSWERS_FILE}`" if has_written else ""
+    given = " Grading uses the staff's copies of the other files." * bool(assignment.given)
+    if assignment.notebook:
+        return notebook + f" Do the same with {', '.join(rest)}." * bool(rest) + given
+    if not has_notebook(assignment):
+        them = "these files, or a zip of this folder," if rest else first
+        them = them if sheet else them.removesuffix(",")
+        return f"Fill in {', '.join([first, *rest])}{answers}. Hand in {them}{sheet}.{given}"
+    return (
+        f"Work in one of two ways:\n\n- **Script.** Fill in {first}{answers}. "
+        f"Hand in {first}{sheet}.{given}\n- **Notebook.** {notebook}"
+    )
+
+
 def rules(assignment: Assignment) -> str:
     packages = ", ".join(f"`{name}`" for name in assignment.packages)
     allowed = f"the standard library and these packages: {packages}"
+    spec = "Each docstring says all that is tested, but grading"
+    if assignment.notebook or assignment.variables:
+        spec = "Grading"
+    kept = "names and signatures" if assignment.functions else "names"
     return (
-        "Keep the names and signatures as they are. Each docstring says all that is tested, "
-        f"but grading also runs hidden tests. You may import "
+        f"Keep the {kept} as they are. {spec} also runs hidden tests. You may import "
         f"{allowed if packages else 'only the standard library'}."
     )
 

@@ -36,6 +36,8 @@ def run(arguments: argparse.Namespace) -> int:
             print(f"Built {done.folder}. Give students {done.bundle}.")
             if done.scaffolding:
                 echo("\n  ".join(["They will see these lines of the solution:", *done.scaffolding]))
+            if done.withheld:
+                print(f"These cells stay behind: {', '.join(map(str, done.withheld))}.")
         elif done.stale:
             print(f"{done.folder} is stale: {', '.join(done.stale)}. Build {source} again.")
         elif not done.strays:
