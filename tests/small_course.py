@@ -57,7 +57,8 @@ def write(path, content):
 
 
 def edit(path, old, new):
-    assert old in (text := Path(path).read_text(encoding="utf-8"))
+    text = Path(path).read_text(encoding="utf-8")
+    assert old in text
     write(path, text.replace(old, new))
 
 

@@ -141,3 +141,33 @@ def test_a_late_penalty_is_capped_never_goes_below_zero_and_can_be_waived(book):
     assert found == [["7", "1.4", "5.6"], ["7", "3.5", "3.5"], ["1", "1", "0"]]
     book.override("b", PENALTY, Fraction(0), who="dean", why="Illness.")
     assert book.marks_of("b").total == 7
+
+
+def test_extra_points_count_in_the_total_but_not_in_what_is_possible_or_in_a_penalty(book):
+    mean, variance = SCHEME.questions
+    hand_in(book, "ada", result(), time=datetime(2027, 3, 2, tzinfo=UTC))
+    book.record_scheme(replace(SCHEME, questions=(replace(mean, extra=True), variance)))
+    book.record_setting("policy", Policy(due="2027-03-01 12:00Z", penalty="25%"))
+    marks = book.marks_of("ada")
+    assert (marks.raw, marks.total, marks.possible, marks.pending) == (7, 6, 4, ())
+
+
+def test_an_all_or_nothing_question_needs_every_test(book):
+    questions = tuple(replace(each, all_or_nothing=True) for each in SCHEME.questions)
+    book.record_scheme(replace(SCHEME, questions=questions))
+    hand_in(book, "ada", result(failing={"m2"}))
+    assert points(book, "ada") == {"mean": 0, "variance": 4}
+
+
+def test_slip_days_that_are_left_are_spent_before_any_penalty(book):
+    policy = Policy(due="2027-03-01 12:00Z", penalty="1", slip_days=3, slip_spent={"bo": 2})
+    book.record_setting("policy", policy)
+    for student in ("ada", "bo"):
+        hand_in(book, student, result(), time=datetime(2027, 3, 3, tzinfo=UTC))
+    assert [(m.lateness.slip_days, m.penalty) for m in book.marks()] == [(2, 0), (1, 1)]
+
+
+def test_a_blank_answer_awaits_its_mark_if_a_document_may_hold_it(book):
+    book.record_scheme(WITH_ESSAY)
+    book.record_handin(Handin("ada", origin="ada", unreadable="A PDF.", documents={"a.pdf": "1"}))
+    assert points(book, "ada") == {"mean": 0, "variance": 0, "essay": None}

@@ -13,10 +13,11 @@ from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
+from fairmark.errors import FairmarkError
 from fairmark.gradebook.changes import outdated
 from fairmark.gradebook.database import FORMAT, complete, format_of
 from fairmark.gradebook.moves import record_checkpoint
-from fairmark.gradebook.policy import Policy, lateness
+from fairmark.gradebook.policy import Lateness, Policy, lateness
 from fairmark.gradebook.records import (
     Grounds,
     Handin,
@@ -93,14 +94,14 @@ def _add_grounds(book: Students) -> None:
         since, handin = next((row for row in reversed(seen) if row[0] <= given.at), seen[0])
         if not question:
             then = policy_at(max(given.at, since)) or policy
-            return penalty_grounds(then, handin, lateness(then, handin), scheme.possible)
+            return penalty_grounds(then, handin, _lateness(then, handin), scheme.possible)
         automatic = old.automatic
         if isinstance(given, Override):
             settled = settled_at(max(given.at, since))
             own = settled and settled[1].get(given.student)
             automatic = own.automatic.get(name) if own else None
         latest: Handin = history(given.student)[-1][1]
-        return question_grounds(question, handin, lateness(policy, latest), automatic)
+        return question_grounds(question, handin, _lateness(policy, latest), automatic)
 
     for shape, column in ((Override, "override"), (Marking, "marking")):
         book.db.execute(f"DROP TRIGGER {column}s_no_UPDATE")
@@ -111,6 +112,13 @@ def _add_grounds(book: Students) -> None:
             if isinstance(given, Marking):
                 given = _marking(given, items)
             book.db.execute(f"UPDATE {column}s SET {column} = ? WHERE id = ?", (encode(given), id))
+
+
+def _lateness(policy: Policy, handin: Handin) -> Lateness:
+    try:
+        return lateness(policy, handin)
+    except FairmarkError:  # A student who was removed before the deadline was set has no zone.
+        return Lateness()
 
 
 def _work(grounds: Grounds) -> str:
