@@ -8,7 +8,7 @@ from fairmark.errors import FairmarkError, suggestion
 from fairmark.gradebook.book import Gradebook
 from fairmark.gradebook.changes import renamed
 from fairmark.gradebook.moves import note_renames
-from fairmark.gradebook.records import Override, Repeat, Scheme, now
+from fairmark.gradebook.records import Override, Repeat, Scheme, Shape, now
 from fairmark.gradebook.rubrics import withdrawal
 
 
@@ -30,8 +30,9 @@ def follow_renames(book: Gradebook, new: Scheme, told: Mapping[str, str]) -> lis
         told = {was: name for was, name in told.items() if was in marked - after}
     guessed = {a: b for a, b in renamed(book.scheme, new).items() if b not in told.values()}
     if names := guessed | dict(told):
-        _move_marks(book, names, late={was for was in names if was not in before})
-        _move_answers(book, names)
+        late = names.keys() - before  # Gone already, so what is under the new name is later.
+        _move_marks(book, names, late)
+        _move_answers(book, names, late)
         for item in book.rubrics.items().values():
             if item.question in names:
                 moved = structs.replace(item, question=names[item.question], who="")
@@ -46,7 +47,6 @@ def follow_renames(book: Gradebook, new: Scheme, told: Mapping[str, str]) -> lis
 
 
 def _move_marks(book: Gradebook, names: dict[str, str], late: set[str]) -> None:
-    """The names in `late` were gone already, so a mark under the new name is the later one."""
     for student, given in book.by_hand().items():
         overrides = {was: o for was, o in given.overrides.items() if was in names}
         markings = {was: m for was, m in given.markings.items() if was in names}
@@ -67,10 +67,15 @@ def _move_marks(book: Gradebook, names: dict[str, str], late: set[str]) -> None:
                 book.rubrics.record(structs.replace(markings[was], **moved))
 
 
-def _move_answers(book: Gradebook, names: dict[str, str]) -> None:
+def _move_answers(book: Gradebook, names: dict[str, str], late: set[str]) -> None:
     """For students who are in no later download, these are the only copies."""
-    for handin in book.handins().values():
-        written = {names.get(name, name): key for name, key in handin.written.items()}
-        exhibits = {names.get(name, name): keys for name, keys in handin.exhibits.items()}
-        if (moved := structs.replace(handin, written=written, exhibits=exhibits)) != handin:
-            book.record_handin(moved)
+    taken = {*names, *(name for was, name in names.items() if was not in late)}
+
+    def moved(by_question: dict[str, Shape]) -> dict[str, Shape]:
+        found = {names[was]: value for was, value in by_question.items() if was in names}
+        return found | {name: value for name, value in by_question.items() if name not in taken}
+
+    for old in book.handins().values():
+        new = structs.replace(old, written=moved(old.written), exhibits=moved(old.exhibits))
+        if new != old:
+            book.record_handin(new)
