@@ -43,7 +43,7 @@ class Flag(Struct, frozen=True):
         return f"{self.question} ({self.kind}): {'; '.join(self.changes)}"
 
 
-class Mark(Struct, frozen=True):
+class Mark(Struct, frozen=True, gc=False):
     """One student's mark for one question, or their late penalty."""
 
     points: Fraction | None  # None if it awaits marking, or if we failed to grade it.

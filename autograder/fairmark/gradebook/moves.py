@@ -43,10 +43,12 @@ class Checkpoint(Struct, frozen=True):
     renamed: dict[str, str] = {}  # The questions that have had a new name since.
 
 
-def record_checkpoint(book: Students) -> None:
+def record_checkpoint(book: Students) -> Checkpoint:
     tables = "schemes", "settings WHERE name = 'policy'", "handins", "answers", *_BY_HAND
     rows = [book.db.execute(f"SELECT max(rowid) FROM {t}").fetchone()[0] or 0 for t in tables]
-    book.record_setting("checkpoint", Checkpoint(*rows))  # type: ignore[arg-type]
+    present = Checkpoint(*rows)  # type: ignore[arg-type]
+    book.record_setting("checkpoint", present)
+    return present
 
 
 def note_renames(book: Students, names: dict[str, str]) -> None:
@@ -59,12 +61,13 @@ def moves(book: Students) -> list[Move]:
     """Since the last call, so that a killed regrade's moves are not lost."""
     with book.transaction(write=True):
         last = book.setting("checkpoint", Checkpoint)
-        record_checkpoint(book)
-        if last is None or last == book.setting("checkpoint", Checkpoint):
+        present = record_checkpoint(book)
+        if last is None:
             return []
+        students = _affected(book, last, present)
         with _as_of(book, last):
-            old, before = book.scheme, {marks.student: marks for marks in book.marks()}
-        new, after = book.scheme, book.marks()
+            old, before = book.scheme, {marks.student: marks for marks in book.marks(students)}
+        new, after = book.scheme, book.marks(students)
     names = {
         question.name: last.renamed.get(question.name, question.name) for question in old.questions
     }
@@ -78,6 +81,18 @@ def moves(book: Students) -> list[Move]:
     return found
 
 
+def _affected(book: Students, last: Checkpoint, present: Checkpoint) -> list[str] | None:
+    """The students whose marks may have moved, or None for all."""
+    if last.renamed or (last.schemes, last.settings) != (present.schemes, present.settings):
+        return None
+    rows = book.db.execute(
+        "SELECT s.student FROM students s JOIN handins h ON h.id = s.handin WHERE h.id > ? OR "
+        "json_extract(h.handin, '$.program') IN (SELECT program FROM answers WHERE rowid > ?)",
+        (last.handins, last.answers),
+    )
+    return [student for (student,) in rows]
+
+
 @contextmanager
 def _as_of(book: Students, last: Checkpoint) -> Iterator[None]:
     """Hide the rows that `grade` has added since. SQLite looks among temporary views first."""
@@ -88,7 +103,7 @@ def _as_of(book: Students, last: Checkpoint) -> Iterator[None]:
     }
     views["students"] = (
         "SELECT student, folder, (SELECT max(id) FROM handins WHERE student = s.student) AS handin "
-        "FROM main.students s"
+        "FROM main.students s WHERE s.handin NOT NULL"
     )
     book.db.execute("PRAGMA temp_store = MEMORY")
     for table, query in views.items():

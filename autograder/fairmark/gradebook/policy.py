@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from functools import lru_cache
@@ -81,6 +81,12 @@ def check(policy: Policy) -> None:
         raise FairmarkError("--penalty and --extension need a deadline. Give one with --due.")
     for student in ("", *policy.extensions):
         due_for(policy, student)
+
+
+def check_times(policy: Policy, attempts: Iterable[Envelope]) -> None:
+    """Refuse a time that can't be held against the deadline, since its zone is unknown."""
+    for attempt in attempts:
+        lateness(policy, attempt)
 
 
 def due_for(policy: Policy, student: str) -> datetime | None:

@@ -97,7 +97,7 @@ class Handin(Envelope, Struct, frozen=True, omit_defaults=True):
         return digest(self.grounds(question))
 
 
-class Grounds(Struct, frozen=True, omit_defaults=True):
+class Grounds(Struct, frozen=True, omit_defaults=True, gc=False):
     """What a mark by hand is given for. It is flagged once any of this changes."""
 
     code: str = ""

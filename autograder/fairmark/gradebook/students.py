@@ -118,6 +118,14 @@ class Students(Runs):
                 for handin, folder in rows
             ]
 
+    def pending(self, students: Collection[str] | None = None) -> list[str]:
+        """The keys of the programs that await a run, of these students or of all."""
+        with self.transaction():
+            keys = list({h.program: None for h, _ in self._students(students) if h.program})
+            standings = self._standings(None if students is None else keys)
+            tested = {test.question for test in self.scheme.tests}
+        return [key for key in keys if tested - standings[key].current]
+
     def overrides(self, *students: str) -> list[Override]:
         """Of these students or of all, oldest first. The last one for a question counts."""
         where, values = among("student", students or None)

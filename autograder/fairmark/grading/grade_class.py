@@ -20,7 +20,7 @@ from fairmark.gradebook import (
     open_gradebook,
 )
 from fairmark.gradebook.moves import moves
-from fairmark.gradebook.policy import check
+from fairmark.gradebook.policy import check, check_times
 from fairmark.gradebook.renaming import follow_renames
 from fairmark.grading.enrolment import enrol, identify
 from fairmark.grading.public_marks import PublicMarks
@@ -129,7 +129,8 @@ def grade(
                 for name in remove:
                     book.remove(identify(name, book.handins().values()))
                 notices += record_times(book, timed) if timed else []
-                programs = pending(book)  # It also refuses a time whose zone is unknown.
+                check_times(book.policy, book.handins().values())
+                programs = pending(book)
             if programs and current:  # This grader may confine otherwise than the last.
                 jobs, version = len(programs), book.version
                 adopt(book, source, grader(), sandbox)

@@ -75,7 +75,7 @@ def adopt(
 
 def pending(book: Gradebook, students: Collection[str] | None = None) -> list[str]:
     """The keys of the programs that await a run, of these students or of all."""
-    return list({marks.handin.program: None for marks in book.marks(students) if marks.pending})
+    return book.pending(students)
 
 
 def run(book: Gradebook, grader: Grader, programs: Iterable[str]) -> Iterator[int]:
