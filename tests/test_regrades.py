@@ -244,13 +244,26 @@ def test_one_new_submission_starts_one_worker_and_an_unchanged_class_none(book):
     assert started == [1]
 
 
-def test_a_folder_that_the_release_wrote_opens_whole_and_regrades_to_the_same_flags(course):
+@pytest.fixture
+def released(course):
+    """The results folder that the release wrote, beside the course as it then stood."""
+    script = Path(__file__).parent / "gradebook" / "format_1_class.sql"
     Path("out").mkdir()
     with closing(sqlite3.connect("out/gradebook.sqlite")) as db:
-        db.executescript(
-            (Path(__file__).parent / "gradebook/format_1_class.sql").read_text("utf-8")
-        )
+        db.executescript(script.read_text(encoding="utf-8"))
+    drop_a_test()
+    edit_after_marking()
 
+
+def test_an_upgraded_mark_follows_a_new_id_and_is_flagged_by_a_document_that_is_new(released):
+    write("roster.csv", "id,username\n1,ada\n2,bo\n3,cy\n")
+    write("class/bo/photo.png", b"A derivation.")
+    marks = grade(roster="roster.csv").marks
+    assert (marks["1"].questions["why"].points, marks["1"].questions["why"].flags) == (2, ())
+    assert marks["2"].questions["why"].flags[0].changes == ("an attachment was added",)
+
+
+def test_a_folder_that_the_release_wrote_opens_whole_and_regrades_to_the_same_flags(released):
     def assert_as_it_was(book):
         rows = [
             [*(q.points for q in m.questions.values()), m.penalty, m.stale] for m in book.marks()
@@ -276,8 +289,6 @@ def test_a_folder_that_the_release_wrote_opens_whole_and_regrades_to_the_same_fl
         with pytest.raises(sqlite3.IntegrityError, match="append-only"):
             book.db.execute("UPDATE markings SET marking = ''")
 
-        drop_a_test()
-        edit_after_marking()
         assert grade().moves == ()
         assert_as_it_was(book)
         write("class/ada/proof.pdf", b"%PDF-1.4 second")

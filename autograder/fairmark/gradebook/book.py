@@ -9,6 +9,7 @@ from msgspec import structs
 
 from fairmark.errors import FairmarkError
 from fairmark.gradebook.database import FILE, FORMAT, connect, format_of
+from fairmark.gradebook.early_marks import as_read_now
 from fairmark.gradebook.marks import PENALTY, Flag, FlagKind, Mark, Marks, number
 from fairmark.gradebook.records import Decision, Marking, Override, Repeat, digest, encode, now
 from fairmark.gradebook.rubrics import check_length, withdrawal
@@ -124,9 +125,9 @@ class Gradebook(Students):
         """Pass on all that staff did by hand for an id that goes out of use."""
         for heir in heirs:
             for override in self.overrides(old):
-                self.record_override(structs.replace(override, student=heir))
+                self.record_override(structs.replace(as_read_now(self, override), student=heir))
             for marking in self.rubrics.history(old):
-                self.rubrics.record(structs.replace(marking, student=heir))
+                self.rubrics.record(structs.replace(as_read_now(self, marking), student=heir))
             for decision in self.decisions(old):
                 self.append("decisions", heir, encode(structs.replace(decision, student=heir)))
 

@@ -15,7 +15,9 @@ def outdated(old: Scheme, new: Scheme) -> str:
     It is all of them or none. Tests share fixtures, helpers and retries, so nothing short of a run
     shows that a change to one leaves another's result as it was.
     """
-    changed = [part for part in new.basis if old.basis.get(part) != new.basis[part]]
+    if old.basis.keys() != new.basis.keys():
+        return "fairmark changed"
+    changed = [part for part in new.basis if old.basis[part] != new.basis[part]]
     if _as_run(old) != _as_run(new):
         changed.append("the questions")
     elif old.tests != new.tests and not changed:

@@ -19,7 +19,7 @@ def changes(
     if then.figures != now.figures:
         yield "the answer's pictures changed"
     if then.documents != now.documents:
-        more = len(now.documents or ()) - len(then.documents or ())
+        more = len(now.documents) - len(then.documents)
         yield "an attachment " + ("was added" if more > 0 else "is gone" if more else "changed")
     if then.graded != now.graded:
         yield f"it grades {_listed(now.graded)} in place of {_listed(then.graded)}"

@@ -122,13 +122,14 @@ def _why(
     absent, said = Mark(None, None), False
     for name in before | now.questions:
         first, second = before.get(name, absent), now.questions.get(name, absent)
-        if first.automatic != second.automatic:
+        if first.grounds.automatic != second.grounds.automatic:
             reason = "the submission changed" if resubmitted else reasons.get(name)
             reason = reason or "it was graded again"
             reason += "; the override stays" * bool(second.override)
         elif first.points != second.points:
-            rubric = first.items != second.items and first.marking and second.marking
-            reason = "its rubric changed" if rubric else reasons.get(name, "its marking moved")
+            reason = reasons.get(name, "the submission changed")
+            if first.items != second.items and first.marking and second.marking:
+                reason = "its rubric changed"
         else:
             continue
         both = (first.points, second.points)
@@ -154,5 +155,5 @@ def _reasons(old: Scheme, new: Scheme, names: dict[str, str]) -> dict[str, str]:
         elif len(new.tests_of(name)) < len(old.tests_of(was.name)):
             reasons[name] = "a test was dropped"
         else:
-            reasons[name] = rerun or ("its settings changed" if was != question else "")
+            reasons[name] = "" if question.manual else rerun
     return {name: reason for name, reason in reasons.items() if reason}

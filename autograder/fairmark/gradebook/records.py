@@ -97,21 +97,29 @@ class Handin(Envelope, Struct, frozen=True, omit_defaults=True):
         return digest(self.grounds(question))
 
 
+class Early(Struct, frozen=True):
+    """What was known of a student's work when a mark of format 1 was upgraded."""
+
+    last_handin: int  # The last row of `handins` then.
+    files: tuple[str, ...]  # The names of the student's files.
+
+
 class Grounds(Struct, frozen=True, omit_defaults=True, gc=False):
     """What a mark by hand is given for. It is flagged once any of this changes."""
 
     code: str = ""
     text: str = ""
     figures: tuple[str, ...] = ()  # Those of the written answer itself.
-    documents: tuple[str, ...] | None = ()  # None if it was given under format 1.
+    documents: tuple[str, ...] = ()
     graded: tuple[str, ...] = ()  # What the question grades.
     automatic: Fraction | None = None  # The tests' mark, or the policy's late penalty.
     points: Fraction = Fraction()
     days_late: int | None = 0  # None if it is late, but not known by how much.
-    # The rest bear only on a late penalty.
+    # These three bear only on a late penalty.
     due: datetime | None = None
     time: datetime | None = None
     rule: tuple[str, ...] = ()  # The grace, the penalty and the cap.
+    early: Early | None = None
 
 
 class Repeat(StrEnum):
@@ -186,10 +194,6 @@ class Marking(Struct, frozen=True, omit_defaults=True):
 def graded_by(question: Question) -> tuple[str, ...]:
     """The parts of a student's code that a question is about."""
     return (*question.names, question.file) if question.file else question.names
-
-
-def base_name(origin: str) -> str:
-    return origin.replace("\\", "/").rpartition("/")[2]
 
 
 def now() -> datetime:

@@ -86,9 +86,13 @@ class Store:
     def program(self, key: str) -> Program:
         return self.decoded(Program, _CONTENT, key)[0]
 
-    def _fingerprint(self, key: str) -> str:
-        """Equal for programs with the same code, whatever their names and however stored."""
-        return key and digest(_code(self.program(key)))
+    def _fingerprint(self, key: str, rough: bool = False) -> str:
+        """Equal for programs with the same code, whatever their names and however stored.
+
+        A rough one leaves out comments and the order of imports, in which two releases' readings
+        of one notebook may differ.
+        """
+        return key and digest(_code(self.program(key), rough))
 
     def same_code(self, first: str, second: str) -> bool:
         return first == second or self.fingerprint(first) == self.fingerprint(second)
@@ -100,7 +104,11 @@ class Store:
         return self.decoded(Exhibit, _CONTENT, key)[0]
 
 
-def _code(program: Program) -> object:
+def _code(program: Program, rough: bool) -> object:
     lines = [line for cell in program.cells for line in cell.source.split("\n") if line.strip()]
-    others = {path: _code(other) for path, other in sorted(program.others.items())}
+    if rough:
+        imports = {line for line in lines if line.startswith(("import ", "from "))}
+        rest = (line for line in lines if line not in imports and not line.startswith("#"))
+        lines = [*sorted(imports), *rest]
+    others = {path: _code(other, rough) for path, other in sorted(program.others.items())}
     return lines, program.siblings, program.files, others

@@ -3,23 +3,20 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from functools import cache
-from typing import TypeVar
 
 from msgspec import structs
 
 from fairmark.errors import FairmarkError, suggestion
 from fairmark.gradebook.database import among
+from fairmark.gradebook.early_marks import as_read_now
 from fairmark.gradebook.folders import folded, folder_names
 from fairmark.gradebook.marks import Marks
 from fairmark.gradebook.policy import Policy
 from fairmark.gradebook.records import (
     Decision,
     Handin,
-    Marking,
     Override,
     Scheme,
-    base_name,
     decode,
     encode,
 )
@@ -27,9 +24,6 @@ from fairmark.gradebook.rubrics import Rubrics
 from fairmark.gradebook.runs import Runs
 from fairmark.gradebook.totals import ByHand, Totals
 from fairmark.records import InputFile
-
-Given = TypeVar("Given", Override, Marking)
-FILES_AT_UPGRADE = "files under format 1"
 
 
 class Students(Runs):
@@ -140,31 +134,12 @@ class Students(Runs):
 
     def by_hand(self, students: Collection[str] | None = None) -> dict[str, ByHand]:
         found: dict[str, ByHand] = defaultdict(ByHand)
-        documents = _EarlyDocuments(self)
         for o in {(o.student, o.question): o for o in self.overrides(*students or ())}.values():
             if o.points is not None:
-                found[o.student].overrides[o.question] = documents.filled(o)
+                found[o.student].overrides[o.question] = as_read_now(self, o)
         for marking in self.rubrics.latest(students):
             if not marking.empty:
-                found[marking.student].markings[marking.question] = documents.filled(marking)
+                found[marking.student].markings[marking.question] = as_read_now(self, marking)
         for decision in self.decisions(*students or ()):
             found[decision.student].decisions[decision.test] = decision
         return found
-
-
-class _EarlyDocuments:
-    """Format 1 kept only the names of documents. A mark of that time is taken to be given for
-    the files of those names, as the first `grade` since then found them."""
-
-    def __init__(self, book: Students) -> None:
-        self._names = cache(lambda: book.setting(FILES_AT_UPGRADE, dict[str, set[str]]) or {})
-        self._history = cache(book.history)
-
-    def filled(self, given: Given) -> Given:
-        if given.grounds.documents is not None:
-            return given
-        names = self._names().get(given.student, ())
-        found = (handin.documents for _, handin in self._history(given.student))
-        first = next(filter(None, found), dict[str, str]())
-        known = tuple(sorted(key for origin, key in first.items() if base_name(origin) in names))
-        return structs.replace(given, grounds=structs.replace(given.grounds, documents=known))

@@ -171,7 +171,7 @@ def question_grounds(
     return structs.replace(
         handin.grounds(question),
         graded=graded_by(question),
-        automatic=automatic,
+        automatic=None if question.manual else automatic,
         points=question.points,
         days_late=_days_late(late),
     )

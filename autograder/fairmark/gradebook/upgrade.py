@@ -16,20 +16,21 @@ from msgspec import Struct, structs
 from fairmark.errors import FairmarkError
 from fairmark.gradebook.changes import outdated
 from fairmark.gradebook.database import FORMAT, complete, format_of
+from fairmark.gradebook.early_marks import base_name
 from fairmark.gradebook.moves import record_checkpoint
 from fairmark.gradebook.policy import Lateness, Policy, lateness
 from fairmark.gradebook.records import (
+    Early,
     Grounds,
     Handin,
     Item,
     Marking,
     Override,
     Scheme,
-    base_name,
     decode,
     encode,
 )
-from fairmark.gradebook.students import FILES_AT_UPGRADE, Students
+from fairmark.gradebook.students import Students
 from fairmark.gradebook.totals import penalty_grounds, question_grounds
 from fairmark.records import Answer, Run
 
@@ -58,10 +59,6 @@ def upgrade(book: Students) -> None:
         if book.version:
             _add_grounds(book)
             _carry_answers(book)
-            names = defaultdict(list)
-            for file in book.files():
-                names[file.student].append(base_name(file.origin))
-            book.record_setting(FILES_AT_UPGRADE, names)
             record_checkpoint(book)
         complete(book.db)
 
@@ -103,11 +100,15 @@ def _add_grounds(book: Students) -> None:
         latest: Handin = history(given.student)[-1][1]
         return question_grounds(question, handin, _lateness(policy, latest), automatic)
 
+    last, files = book.db.execute("SELECT max(id) FROM handins").fetchone()[0], defaultdict(list)
+    for file in book.files():
+        files[file.student].append(base_name(file.origin))
     for shape, column in ((Override, "override"), (Marking, "marking")):
         book.db.execute(f"DROP TRIGGER {column}s_no_UPDATE")
         for id, text in book.db.execute(f"SELECT id, {column} FROM {column}s").fetchall():
             given: Any = decode(text, shape)
-            found = structs.replace(grounds(given, decode(text, _Old)), documents=None)
+            early = Early(last, tuple(files[given.student]))
+            found = structs.replace(grounds(given, decode(text, _Old)), early=early)
             given = structs.replace(given, grounds=found)
             if isinstance(given, Marking):
                 given = _marking(given, items)

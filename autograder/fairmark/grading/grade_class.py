@@ -107,7 +107,7 @@ def grade(
             if times == "none":
                 policy = structs.replace(policy, times={})
             current = is_current(book, source, sandbox)
-            jobs = 0 if current else len(download.attempts.keys() | _students(book))
+            jobs = len(download.attempts.keys() | (() if current else _students(book)))
 
             @cache  # Starting runs the reference, which is most of an unchanged class's time.
             def grader() -> Grader:
