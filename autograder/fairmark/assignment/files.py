@@ -72,7 +72,7 @@ def given_files(settings: Settings, path: Path, edited: Collection[str]) -> dict
                 f'{path}: given lists "{entry}", which is not there. '
                 + suggestion(start.name, sorted(p.name for p in start.parent.glob("[!._]*")))
             )
-        for file in _files_under(start) if start.is_dir() else [start]:
+        for file in files_under(start) if start.is_dir() else [start]:
             name = file.relative_to(folder).as_posix()
             if name in solutions and file != start:
                 continue  # A given folder may also hold files to edit.
@@ -96,14 +96,14 @@ def data_files(settings: Settings, path: Path) -> dict[str, Path]:
                 f'{path}: data lists "{entry}", which holds the solution and the hidden tests. '
                 "Students can read data, so move it into a folder of its own."
             )
-        for file in _files_under(folder):
+        for file in files_under(folder):
             name = file.relative_to(folder)
             if files.setdefault(name.as_posix(), file) != file:
                 raise FairmarkError(f"{path}: two data folders both hold {name}.")
     return files
 
 
-def _files_under(folder: Path) -> Iterator[Path]:
+def files_under(folder: Path) -> Iterator[Path]:
     for file in sorted(folder.rglob("*")):
         if file.is_file() and not is_clutter(file.relative_to(folder)):
             yield file

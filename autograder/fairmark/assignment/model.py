@@ -49,13 +49,14 @@ class Question(Struct, frozen=True):
 
 
 class NotebookCell(Struct, frozen=True):
-    """A cell of the author's notebook, without its outputs."""
+    """A cell of the author's notebook."""
 
     kind: str  # "code", "markdown" or "raw"
     source: str
     number: int
     metadata: dict[str, Any] = {}
     attachments: dict[str, Any] = {}
+    outputs: list[dict[str, Any]] = []  # They never ship.
     tests: str = ""  # The question, if it is a test cell.
     checks: tuple[str, ...] = ()  # The questions whose check cells follow it in the handout.
 

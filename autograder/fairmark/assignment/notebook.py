@@ -40,6 +40,7 @@ class _Cell(Struct):
     source: str | list[str] = ""
     metadata: dict[str, Any] = {}
     attachments: dict[str, Any] = {}
+    outputs: list[dict[str, Any]] = []
 
 
 class _Notebook(Struct):
@@ -55,17 +56,15 @@ def read_cells(path: Path) -> list[NotebookCell]:
         ) from None
     sources = ("".join(cell.source).replace("\r\n", "\n") for cell in notebook.cells)
     return [
-        NotebookCell(cell.cell_type, source, number, cell.metadata, cell.attachments)
+        NotebookCell(cell.cell_type, source, number, cell.metadata, cell.attachments, cell.outputs)
         for number, (cell, source) in enumerate(zip(notebook.cells, sources, strict=True), 1)
     ]
 
 
 def read_notebook(path: Path) -> tuple[NotebookCell, ...]:
-    """The cells, each test cell with its question."""
-    return tuple(
-        replace(cell, tests=found.question) if (found := marker(cell, path)) else cell
-        for cell in read_cells(path)
-    )
+    """The cells without their outputs, each test cell with its question."""
+    found = ((cell, marker(cell, path)) for cell in read_cells(path))
+    return tuple(replace(c, outputs=[], tests=each.question if each else "") for c, each in found)
 
 
 def solution_cells(notebook: Iterable[NotebookCell]) -> list[NotebookCell]:

@@ -8,9 +8,12 @@ from collections.abc import Collection, Iterable, Iterator
 from fairmark.assignment.outline import DEFINITIONS, bound_names, running_parts
 
 
-def needed_names(node: ast.stmt) -> set[str]:
-    """The globals that a statement reads, now or when its functions run. Locals don't count."""
-    table = symtable.symtable(ast.unparse(node), "<statement>", "exec")
+def needed_names(node: ast.stmt, text: str = "") -> set[str]:
+    """The globals that a statement reads, now or when its functions run. Locals don't count.
+
+    `text`, if given, is the statement's own, and saves time.
+    """
+    table = symtable.symtable(text or ast.unparse(node), "<statement>", "exec")
     bound = set(bound_names(node))
     return {
         symbol.get_name()

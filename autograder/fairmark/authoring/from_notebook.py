@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from fairmark.assignment import Assignment, Question
 from fairmark.assignment.model import NotebookCell
-from fairmark.assignment.notebook import as_python, solution_cells
+from fairmark.assignment.notebook import SKIP_TAG, as_python, solution_cells
 from fairmark.assignment.outline import bound_names
 from fairmark.assignment.written import Written, load_written
 from fairmark.authoring.code import Code
@@ -27,7 +27,11 @@ def handout_notebook(assignment: Assignment, stub: Code) -> Json:
         bool(cells) and cells[0]["cell_type"] == "markdown" and cells[0]["source"][:2] == "# "
     )
     title = cells.pop(0) if has_title else new_cell("markdown", "title", f"# {assignment.title}")
-    opening = [title, new_cell("markdown", "guide", guide(assignment)), set_up_cell(assignment)]
+    opening = [
+        title,
+        new_cell("markdown", "guide", guide(assignment), SKIP_TAG),
+        set_up_cell(assignment),
+    ]
     return notebook_of(opening + cells)
 
 
@@ -45,7 +49,7 @@ def _cells(assignment: Assignment, stub: Code, written: dict[str, Written]) -> I
             if (first or (not spans[question.name] and question.name in cell.checks)) and (
                 text := terms(question)
             ):
-                yield new_cell("markdown", f"terms-{question.name}", text)
+                yield new_cell("markdown", f"terms-{question.name}", text, SKIP_TAG)
         if cell.number in stub.cells:
             yield _copy(cell, stub.cells[cell.number])
         elif cell.kind == "markdown" and all(w.cell != cell.number for w in written.values()):

@@ -30,7 +30,7 @@ from fairmark.errors import FairmarkError
 from fairmark.syntax import syntax_tree
 
 PROVIDED = "# PROVIDED"
-_NEAR_PROVIDED = re.compile(r"(?m)^\s*#\W*(PROVID\w*\b.*|(?i:provided?)\W*)$")
+NEAR_PROVIDED = re.compile(r"(?m)^\s*#\W*(PROVID\w*\b.*|(?i:provided?)\W*)$")
 # Any other method may be a step of the answer, as `model.fit(table)` is.
 _ONLY_SHOWING = "bar barh describe head hist info plot scatter show tail"
 _ASSERTING = re.compile(r"assert\w*|score")
@@ -185,7 +185,7 @@ class _Cell:
 
     def _check_markers(self) -> None:
         source = self._cell.source
-        for near in list(_NEAR_PROVIDED.finditer(source))[self._is_provided :]:
+        for near in list(NEAR_PROVIDED.finditer(source))[self._is_provided :]:
             raise FairmarkError(
                 f'{self.place}: "{near[0].strip()}" is nearly a marker. '
                 f"Make exactly {PROVIDED} the cell's first line, or reword it."

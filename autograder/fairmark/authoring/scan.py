@@ -18,6 +18,7 @@ from fairmark.assignment.statements import first_line, last_line
 from fairmark.assignment.written import load_written
 from fairmark.authoring.code import Code
 from fairmark.authoring.holes import Function
+from fairmark.authoring.notebook_stub import PROVIDED
 from fairmark.errors import FairmarkError
 from fairmark.syntax import syntax_tree
 from fairmark.text import read_text
@@ -77,6 +78,8 @@ def _squeeze(text: str) -> str:
 def _secrets(assignment: Assignment, stub: Code) -> Iterator[Secret]:
     folder = assignment.folder
     shipped = "".join(map(_shipped_code, stub.files.values()))
+    chosen = (cell for cell in assignment.notebook if cell.source.lstrip().startswith(PROVIDED))
+    shipped += "".join(_squeeze(stub.cells.get(cell.number, "")) for cell in chosen)
     scripts = {question.script for question in assignment.questions.values()}
     secrets: list[Secret] = []
     for file, source in assignment.files.items():
