@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
@@ -14,6 +15,8 @@ import fairmark
 from fairmark import FairmarkError
 from fairmark.cli import main
 from fairmark.formats.source import load_source
+from fairmark.grading.steps import adopt, is_current
+from fairmark.records import Confinement
 from small_course import (
     LATE,
     REFERENCE,
@@ -109,6 +112,66 @@ def test_an_edit_to_what_tests_share_reaches_every_question(course, kind):
     assert grade(submissions="class/ada/sums.py").marks["sums"].questions["double"].points == 10
     edit("sums/test_hidden.py", "[1, 2]", "[1, -2]")
     assert grade(submissions="class/ada/sums.py").marks["sums"].questions["double"].points == 0
+
+
+OUTSIDE = {
+    "common/cases.json": 'json.loads((COMMON / "cases.json").read_text())',
+    "common/shared_cases.py": '__import__("shared_cases").CASES',
+}
+
+
+@pytest.mark.xfail(strict=True, reason="the engine does not report its inputs yet")
+@pytest.mark.parametrize("path", OUTSIDE)
+def test_so_does_an_edit_to_a_file_outside_the_folder_that_the_tests_read(course, path):
+    write(path, "CASES = [1, 2]" if path.endswith(".py") else "[1, 2]")
+    test = f"""
+import sys
+COMMON = pathlib.Path(__file__).resolve().parents[1] / "common"
+sys.path.append(str(COMMON))
+CASES = {OUTSIDE[path]}
+
+@pytest.mark.question("double")
+def test_double():
+    assert all(double(x) == 2 * x for x in CASES)
+"""
+    write("sums/test_hidden.py", HEAD + test)
+    assert grade(submissions="class/ada/sums.py").marks["sums"].questions["double"].points == 10
+    assert grade(submissions="class/ada/sums.py").ran == 0
+    edit(path, "[1, 2]", "[1, -2]")
+    [move] = grade(submissions="class/ada/sums.py").moves
+    assert move.why == ("double 10 → 0: a file that the tests read changed",)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda: write("common/cases/a.json", "[2]"),
+        lambda: write("common/cases/b.json", "[1]"),
+        lambda: write("common/optional.json", "[1]"),
+        lambda: write("sums/.cases", "[2]"),
+        lambda: Path("common/cases/a.json").unlink(),
+    ],
+)
+def test_what_a_grader_says_that_the_tests_read_listed_or_missed_is_watched(course, change):
+    names = ("common/cases", "common/cases/a.json", "common/optional.json", "sums/.cases")
+    for name in names[1::2]:
+        write(name, "[1]")
+    inputs = tuple(Path(name).resolve() for name in names)
+    found = {
+        "tests": (),
+        "confinement": Confinement((), ()),
+        "environment": {},
+        "notices": ("Hm.",),
+    }
+    source = load_source(Path("sums"))
+    with fairmark.open_gradebook(Path(), create=True) as book:
+        adopt(book, source, SimpleNamespace(inputs=inputs, **found), sandbox=True)
+        assert (is_current(book, source, sandbox=True), book.scheme.notices) == (True, ("Hm.",))
+        for name in ("common", "sums"):
+            shutil.copytree(name, f"elsewhere/{name}")
+        assert not is_current(book, load_source(Path("elsewhere/sums")), sandbox=True)
+        change()
+        assert not is_current(book, load_source(Path("sums")), sandbox=True)
 
 
 def test_a_renamed_question_takes_its_marks_by_hand_along(book):

@@ -70,3 +70,11 @@ def test_moves_say_why_and_leave_out_overrides_and_newcomers(book):
         ("cy", 7, 5, "variance 4 → 2: the submission changed"),
     ]
     assert moved(book) == []
+
+
+def test_a_move_is_found_even_if_a_roster_changed_the_students_id_meanwhile(book):
+    hand_in(book, "11", result())
+    assert moved(book) == []
+    book.remove("11")
+    hand_in(book, "ada", result(failing={"v1"}), aliases=("11",))
+    assert moved(book) == [("ada", 7, 5, "variance 4 → 2: the submission changed")]

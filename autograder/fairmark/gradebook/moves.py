@@ -64,17 +64,20 @@ def moves(book: Students) -> list[Move]:
         present = record_checkpoint(book)
         if last is None:
             return []
-        students = _affected(book, last, present)
+        new, after = book.scheme, book.marks(_affected(book, last, present))
+        # A roster may have given a student another id since.
+        ids = {now.student: (now.student, *now.handin.aliases) for now in after}
         with _as_of(book, last):
-            old, before = book.scheme, {marks.student: marks for marks in book.marks(students)}
-        new, after = book.scheme, book.marks(students)
+            earlier = book.marks([id for own in ids.values() for id in own])
+            old, before = book.scheme, {marks.student: marks for marks in earlier}
     names = {
         question.name: last.renamed.get(question.name, question.name) for question in old.questions
     }
     reasons = _reasons(old, new, names)
     found = []
     for now in after:
-        if was := before.get(now.student):
+        own = (id for id in ids[now.student] if id == now.student or id not in ids)
+        if was := next((before[id] for id in own if id in before), None):
             resubmitted = not book.same_code(was.handin.program, now.handin.program)
             if why := tuple(_why(was, now, names, reasons, resubmitted)):
                 found.append(Move(now.student, was.total, now.total, why))
@@ -103,7 +106,7 @@ def _as_of(book: Students, last: Checkpoint) -> Iterator[None]:
     }
     views["students"] = (
         "SELECT student, folder, (SELECT max(id) FROM handins WHERE student = s.student) AS handin "
-        "FROM main.students s WHERE s.handin NOT NULL"
+        "FROM main.students s"
     )
     book.db.execute("PRAGMA temp_store = MEMORY")
     for table, query in views.items():
