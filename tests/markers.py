@@ -10,6 +10,8 @@ from html import unescape
 from msgspec.structs import replace
 
 from fairmark.assignment.written import RubricItem, Written
+from fairmark.gradebook import Handin
+from fairmark.records import Answer, Cell, Program, Result, Run
 from fairmark.web.class_cache import handle
 from sample_records import WITH_ESSAY, hand_in, result
 
@@ -40,10 +42,13 @@ class Tab:
         self.client, self.address = client, f"{root}/mark/{handle(student)}/{question}{query}"
         self.text = client.get(self.address).text
 
-    def do(self, action, stamp="mark", **fields):
-        seen = re.search(rf'value="(\w+)" id="seen-{stamp}"', self.text)[1]
-        members = re.search(r'data-members="([^"]*)"', self.text)[1]
-        form = {"do": action, "seen": seen, "members": members, **fields}
+    def do(self, action, **fields):
+        seen, members = re.search(r'data-seen="(.*?)" data-members="(.*?)"', self.text).groups()
+        editor = r'name="(points-\d+)"[^>]*? value="(.*?)"|name="(text-\d+)".*?>(.*?)<'
+        rows = (filter(None, found) for found in re.findall(editor, self.text))
+        form = {name: unescape(value) for name, value in rows}
+        form |= {"do": action, "seen": seen, "members": members}
+        form |= {name.replace("_", "-"): value for name, value in fields.items()}
         response = self.client.post(self.address, data=form, headers=ORIGIN)
         if response.status_code == 200:
             self.text = response.text
@@ -71,3 +76,24 @@ def press(page, *keys):
     for key in keys:
         (page.keyboard.press if key in ("Enter", "Tab", "Escape") else page.keyboard.type)(key)
     page.wait_for_selector("body[aria-busy=false]")
+
+
+def click(page, selector):
+    page.click(selector)
+    press(page)
+
+
+def coded(book, student, code, outcome=None, **more):
+    """Enter a student whose script is exactly this."""
+    program = book.store(Program("stats.py", (Cell(code),)))
+    book.record_handin(Handin(student, origin=f"class/{student}", program=program, **more))
+    book.record_run(program, outcome or result())
+
+
+def with_outcome(outcome, question="mean", **more):
+    """A result in which every other test passes."""
+    answers = result().answers
+    outcomes = (
+        outcome if o.test == outcome.test else o for o in answers[question].runs[0].outcomes
+    )
+    return Result(answers | {question: Answer((Run(tuple(outcomes)),), **more)})

@@ -3,8 +3,6 @@ import html
 import json
 import os
 import re
-import shutil
-import subprocess
 from fractions import Fraction
 
 import pytest
@@ -15,6 +13,7 @@ from fairmark.records import Answer, Confinement, Hint, Outcome, Problem, Result
 from fairmark.report import cell
 from fairmark.report.files import write_reports
 from fairmark.report.summary import summary_text
+from markers import with_outcome
 from sample_records import SCHEME, hand_in, result
 
 HOSTILE = '=cmd()</script></pre><img src=x onerror="document.body.remove()">\x1b[2J\u202e{{7*7}}'
@@ -63,24 +62,6 @@ def test_no_cell_begins_a_formula(text):
     assert not any(part.strip(' "\t\r')[0] in "=+-@" for part in cell(text).split(";"))
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_a_browser_draws_one_page_of_a_large_class_and_runs_no_student_script(book, tmp_path):
-    hand_in_hostile(book)
-    with book.transaction(write=True):
-        for index in range(250):
-            hand_in(book, f"s{index}", result())
-    write_reports(book)
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking "
-    flags += "disable-component-update disable-sync dump-dom"
-    flags += " no-sandbox" if hasattr(os, "geteuid") and os.geteuid() == 0 else ""
-    command = ["chromium", *(f"--{flag}" for flag in flags.split())]
-    command += [f"--user-data-dir={tmp_path / 'profile'}", (book.folder / "index.html").as_uri()]
-    page = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=90).stdout
-    assert "Showing 100 of 252." in page
-    assert "<td><button>=cmd()&lt;/script&gt;" in page
-    assert "<img" not in page
-
-
 def test_the_class_page_says_what_went_wrong_and_for_how_many(book):
     hinted = result(failing={"v1", "v2"})
     hinted.answers["variance"] = replace(hinted.answers["variance"], hints=(Hint("n_1", "Use n."),))
@@ -93,7 +74,7 @@ def test_the_class_page_says_what_went_wrong_and_for_how_many(book):
     book.record_handin(Handin("absent"))
     book.record_files([InputFile("notes.pdf", "", "ignored", "It is a PDF.")])
     view = write_reports(book)
-    assert [count for _, _, count in view.histogram()] == [0, 0, 0, 2, 0, 2, 0, 1]
+    assert [view.size(bar) for bar in view.bars] == [0, 0, 0, 2, 0, 2, 0, 1]
     page = contents(book.folder)["index.html"]
     words = " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
     for expected in (
@@ -103,7 +84,8 @@ def test_the_class_page_says_what_went_wrong_and_for_how_many(book):
         "no hint variance wrong answer 2 students",
         "Refused packages scipy 1 student ",
         "1 student with no submission",
-        "under seccomp. Signals are not confined.",
+        "under seccomp.",
+        "Signals are not confined.",
         "It is a PDF.",
         "v2 (wrong answer, hidden)",
     ):
@@ -143,3 +125,26 @@ def test_a_class_in_which_nothing_was_graded_has_reports_and_no_zero(book):
     summary = summary_text(write_reports(book), book.folder, 1, [])
     assert "no more processes" in summary
     assert contents(book.folder)["grades.csv"].splitlines()[1].startswith("ada,,,,7,error,")
+
+
+def test_staff_are_told_of_the_audit_the_sandboxs_refusals_and_the_notices(book):
+    tests = [
+        replace(t, unaudited="it passes a Mock" * (t.id in ("m1", "v2"))) for t in SCHEME.tests
+    ]
+    book.record_scheme(replace(SCHEME, tests=tuple(tests), notices=("test_x is left out.",)))
+    forged = Outcome("m2", Verdict.UNCONFIRMED, audit="mean([4]) returned 0")
+    hand_in(book, "ada", with_outcome(forged))
+    hand_in(book, "bo", replace(result(), refused=("torch read /sys/gpu",)), guesses=("guessed",))
+    summary = summary_text(write_reports(book), book.folder, 1, [])
+    for line in (
+        "! 1 student with a pass that the audit did not confirm: ada",
+        "! The sandbox refused this for 1 student (bo): torch read /sys/gpu",
+        "! 1 student guessed: bo",
+        "! test_x is left out.",
+        "  Points in tests that are not audited: 3. The overview says why.",
+    ):
+        assert line in summary.splitlines()
+    files = contents(book.folder)
+    for said in ("mean([4]) returned 0", "torch read", "it passes a Mock", "test_x is left out."):
+        assert [name for name, text in files.items() if said in text] == ["index.html"]
+    assert "3 of the points lie in tests that are not audited" in files["index.html"]

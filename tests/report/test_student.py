@@ -15,8 +15,8 @@ from msgspec.structs import replace
 from fairmark.gradebook import Handin, Policy, open_gradebook
 from fairmark.records import Answer, Figure, Hint, Outcome, Problem, Result, Run, Verdict
 from fairmark.report import echo, feedback_text, gradescope_results, student_view
+from fairmark.report.marked import feedback_of
 from fairmark.report.pages import feedback_page
-from fairmark.report.student import marked_view
 from sample_records import SCHEME, WITH_ESSAY, a_test, hand_in, result
 
 TITLES = ("finds a midpoint", "finds the variance", "handles negatives", "handles negatives")
@@ -96,10 +96,11 @@ def views(tmp_path):
         book.override("accidents", "essay", Fraction(2), who="SECRET", why="SECRET")
         hand_in(book, "error", Result(error="SECRET"))
         book.record_handin(Handin("unreadable", origin="x", unreadable="hw.pdf is a PDF."))
-        return {
-            marks.student: marked_view(scheme, marks, *book.result(marks.handin.program))
-            for marks in book.marks()
-        }
+        return {marks.student: feedback_of(book, marks) for marks in book.marks()}
+
+
+def renderings(view):
+    return feedback_text(view), feedback_page(view), str(gradescope_results(view))
 
 
 def assert_golden(name, text):
@@ -122,15 +123,17 @@ def test_a_view_holds_nothing_that_is_for_staff(views):
     assert b"SECRET" not in msgspec.json.encode(views, enc_hook=str)
 
 
-@pytest.mark.parametrize("verdict", Verdict)
-def test_a_hidden_test_shows_only_its_title_verdict_reason_and_hints(verdict):
+@pytest.mark.parametrize("verdict", sorted({*Verdict} - {Verdict.UNCONFIRMED, Verdict.BROKE_RULE}))
+def test_a_hidden_test_shows_only_its_title_verdict_reason_measure_and_hints(verdict):
     hidden = a_test("test[SECRET]", "mean", public=False, title="a title")
     outcome = Outcome(hidden.id, verdict, "a reason", figures=(Figure(b"", "SECRET"),), **SECRET)
+    outcome = replace(outcome, measured=0.8125, audit="SECRET")
     answer = Answer((Run((outcome,)),), (Hint("SECRET", "a hint"),))
     view = student_view("T", SCHEME.questions, [hidden], Result({"mean": answer}))
     assert "SECRET" not in repr(view)
-    if verdict is not Verdict.PASSED:
-        for text in (feedback_text(view), feedback_page(view), str(gradescope_results(view))):
+    for text in renderings(view):
+        assert "measured 0.8125" in text
+        if verdict is not Verdict.PASSED:
             assert all(part in text for part in ("a title", verdict, "a reason", "a hint"))
 
 
@@ -146,3 +149,46 @@ def test_a_terminal_that_lacks_our_signs_still_gets_the_report(monkeypatch):
     monkeypatch.setattr(sys, "stdout", stream)
     echo("✗ λ \x1b[2J")
     assert stream.buffer.getvalue().strip() == rb"x \u03bb \x1b[2J"
+
+
+def view_of(*outcomes, questions=SCHEME.questions[:1], problems=()):
+    """Of `mean`, whose tests are m1, which is public, and two hidden ones with one title."""
+    answers = {"mean": Answer((Run(outcomes),))}
+    return student_view("T", questions, TESTS, Result(answers, problems))
+
+
+def test_a_title_is_never_both_a_tick_and_a_cross():
+    verdicts = {"m1": Verdict.PASSED, "m2": Verdict.PASSED, "m3": Verdict.WRONG}
+    for text in renderings(view_of(*(Outcome(*each) for each in verdicts.items()))):
+        assert text.count("handles negatives") == 1
+        assert "handles negatives (1 of 2 cases)" in text
+
+
+def test_work_that_defines_none_of_the_names_hears_that_first():
+    problems = tuple(Problem(f"cell {n}", "NameError: df") for n in range(13))
+    missing = (Outcome(id, Verdict.NOT_FOUND) for id in ("m1", "m2", "m3"))
+    for text in renderings(view_of(*missing, problems=problems)):
+        assert 0 <= text.find("none of the names that are graded: mean.") < text.index("NameError")
+    some = Outcome("m1", Verdict.NOT_FOUND), Outcome("m2", Verdict.WRONG)
+    assert not view_of(*some, problems=problems).notes
+
+
+@pytest.mark.parametrize("test", ["m1", "m2"])
+def test_an_unconfirmed_pass_says_only_that_it_awaits_staff(test):
+    view = view_of(Outcome(test, Verdict.UNCONFIRMED, "SECRET", audit="SECRET", **SECRET))
+    assert ("SECRET" in repr(view), view.total, view.status) == (False, 0, "awaiting")
+    assert all("awaits staff" in text and "✗" not in text for text in renderings(view))
+
+
+def test_a_broken_rule_is_told_once_with_its_line():
+    said = "It uses sorted, which is forbidden.", "stats.py, line 3\n    return sorted(x)[0]"
+    view = view_of(*(Outcome(id, Verdict.BROKE_RULE, *said) for id in ("m1", "m2", "m3")))
+    for text in renderings(view):
+        assert [text.count(part) for part in ("✗", "is forbidden", "sorted(x)[0]")] == [1, 1, 1]
+
+
+def test_extra_credit_counts_in_the_total_and_not_in_what_is_possible():
+    mean, variance = SCHEME.questions
+    view = student_view("T", (mean, replace(variance, extra=True)), TESTS, result())
+    assert (view.total, view.possible) == (7, 3)
+    assert all("extra credit" in text for text in renderings(view))

@@ -49,7 +49,7 @@ def test_the_sample_class_loses_points_only_where_its_description_says(sample_cl
     }
     # The questions' numbers, as in the handout.
     assert lost == {
-        "01": "", "02": "", "03": "5", "04": "1567", "05": "3",
+        "01": "", "02": "", "03": "5", "04": "14567", "05": "34",
         "06": "46", "07": "46", "08": "1", "09": "1478", "10": "478",
         "11": "345", "12": "", "13": "458", "14": "1345678", "15": "12345678",
         "16": "12345678", "17": "12345678", "18": "4578", "19": "2", "20": "6",
@@ -82,12 +82,12 @@ def test_the_sample_class_is_marked_by_keyboard_and_the_totals_survive_a_regrade
                 press(page, "123", "2", "Enter")
         assert "All marked." in page.inner_text("header")
         press(page, "Tab")
-        while not page.locator(".piles a:focus").count():
+        while not page.locator(".batches a:focus").count():
             press(page, "Tab")
         press(page, "Enter", "e", "0.5", "Enter")
     written = {s: m.handin.written.get("choosing_lambda") for s, m in graded.items()}
     assert answers == len(set(written.values())) < 15
-    earned = {student: 2.5 if key else 0 for student, key in written.items()} | {"student02": 4.5}
+    earned = {student: 2.5 if key else 0 for student, key in written.items()} | {"student02": 5}
     totals = {student: float(marks.total) + earned[student] for student, marks in graded.items()}
     on_leaving = table(out / "grades.csv")
     assert {s: float(row["total"]) for s, row in on_leaving.items()} == pytest.approx(totals, 1e-4)
@@ -140,11 +140,13 @@ def test_script_in_an_answer_an_output_or_a_name_does_not_run(browser, book, wit
         for path in (*pages, f"mark/{short}/mean", f"mark/{short}/essay"):
             page.goto(address + path)
             assert HTML in page.text_content("body")
-            assert not page.locator("body script, [onerror], [onload], [href^=javascript]").count()
-        assert page.inner_text(".exhibit b") == "kept"
-        assert page.eval_on_selector(".exhibit img", "image => image.naturalWidth") == 9
+            assert not page.locator(
+                "body script:not(#data), [onerror], [onload], [href^=javascript]"
+            ).count()
+        assert page.inner_text(".attachment b") == "kept"
+        assert page.eval_on_selector(".attachment img", "image => image.naturalWidth") == 9
         if not without_policy:
-            page.goto(page.eval_on_selector(".exhibit img", "image => image.src"))
+            page.goto(page.eval_on_selector(".attachment img", "image => image.src"))
         page.evaluate("console.log('listening')")
     assert "ran" not in said
     assert "listening" in said
@@ -163,11 +165,11 @@ def test_a_second_marker_is_stopped_and_told_and_no_typing_is_lost(browser, book
         press(second, "c", "My view.", "Enter")
         press(second, "f", "Enter")
         assert "Grace changed this" in second.inner_text("#notice")
-        assert "My view." in second.inner_text("#notice")
+        assert second.input_value("[name=comment]") == "My view."
         assert second.inner_text("output") == "0.5 / 2"
         assert points(book) == {"ada": 0.5, "bo": None}
 
-        press(second, "Escape", "c", "Fine.", "Tab", "Use full stops.", "Enter")
+        press(second, "Escape", "Escape", "c", " Fine.", "Tab", "Use full stops.", "Enter")
         second.fill("[name=comment]", "Very fine.")
         second.click("[value='toggle 2']")
         press(second, "h")
@@ -176,7 +178,7 @@ def test_a_second_marker_is_stopped_and_told_and_no_typing_is_lost(browser, book
         assert (mark.points, mark.marking.comment) == (2, "Very fine.")
         assert mark.items[-1].text == "Use full stops."
 
-        press(first, "g", "/", "love", "Enter", "o")
+        press(first, "g", "/", "love", "Enter", "o", "m")
         press(first, "Tab", "1", "Tab", "Copied.", "Enter")
         assert book.marks_of("ada").questions["mean"].override.who == "Grace"
     press(first, "g")

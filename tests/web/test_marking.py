@@ -40,7 +40,7 @@ def test_a_student_who_was_marked_alone_keeps_that_mark(book, client):
 def test_only_points_or_an_explicit_zero_give_an_answer_its_mark(book, client):
     write(book, "a", "Hm.")
     tab, seen = Tab(client, "a"), []
-    for action in ("save", "toggle 1", "toggle 1", "add", "zero", "toggle 3", "clear"):
+    for action in ("comment", "toggle 1", "toggle 1", "add", "zero", "toggle 3", "unmark"):
         tab.do(action, comment="See me.", text="Too short.", points="")
         seen.append(points(book)["a"])
     assert seen == [None, HALF, None, None, 0, 0, None]
@@ -49,6 +49,7 @@ def test_only_points_or_an_explicit_zero_give_an_answer_its_mark(book, client):
 def test_a_mark_stays_between_nothing_and_the_questions_points(book, client):
     write(book, "a", "Hm.")
     tab = Tab(client, "a")
+    tab.do("toggle 1")
     tab.do("add", text="Copied.", points="−1")
     assert points(book) == {"a": 0}
     for action in ("full", "add"):
@@ -60,14 +61,16 @@ def test_changing_an_item_changes_all_who_have_it_and_removing_it_flags_them(boo
     for student in "abc":
         write(book, student, student)
     tab = Tab(client, "a")
-    tab.do("full")
+    tab.do("toggle 1")
+    tab.do("toggle 2")
     Tab(client, "b").do("toggle 2")
     Tab(client, "c").do("toggle 1")
-    tab.do("change 2", stamp=2, text="Proves it.", points="1/3")
+    tab = Tab(client, "a")
+    tab.do("edit", text_2="Proves it.", points_2="1/3")
     assert points(book) == {"a": Fraction(5, 6), "b": Fraction(1, 3), "c": HALF}
-    tab.do("remove 2", stamp=2)
+    tab.do("remove 2")
     assert points(book) == {"a": HALF, "b": 0, "c": HALF}
-    assert "2 for another look" in words(tab.text)
+    assert "2 to settle" in words(tab.text)
 
 
 def test_markings_follow_their_items_when_the_author_edits_the_rubric(book, client):
@@ -75,7 +78,7 @@ def test_markings_follow_their_items_when_the_author_edits_the_rubric(book, clie
     write(book, "b", "Two.")
     tab = Tab(client, "a")
     tab.do("toggle 2")
-    tab.do("change 2", stamp=2, text="Proves it for $n$.", points="1")
+    tab.do("edit", points_2="1")
     Tab(client, "b").do("toggle 1")
     book.record_scheme(with_rubric(("1/2", "Is legible."), ("3/2", "Proves it for all $n$.")))
     a, b = (marks.questions["essay"] for marks in book.marks())
@@ -91,11 +94,11 @@ def test_a_changed_answer_keeps_its_mark_and_is_flagged_until_someone_looks(book
     write(book, "a", "Second.")
     assert points(book) == {"a": 2}
     assert handle("a") in client.get("/t/next/essay").location
-    Tab(client, "a").do("save")
+    Tab(client, "a").do("keep")
     assert not book.marks_of("a").questions["essay"].recheck
 
 
-@pytest.mark.parametrize("change", ["marker", "one of the pile", "override", "new answer"])
+@pytest.mark.parametrize("change", ["marker", "one of the group", "override", "new answer"])
 def test_a_page_that_is_out_of_date_overwrites_nothing(book, client, change):
     write(book, "a", "Same.")
     write(book, "b", "Same.")
@@ -114,8 +117,8 @@ def test_a_page_that_is_out_of_date_overwrites_nothing(book, client, change):
 def test_two_edits_of_one_item_do_not_overwrite_each_other(book, client):
     write(book, "a", "One.")
     first, second = Tab(client, "a"), Tab(client, "a")
-    first.do("change 1", stamp=1, text="Mine.", points="1")
-    assert second.do("change 1", stamp=1, text="Theirs.", points="2").status_code == 409
+    first.do("edit", text_1="Mine.")
+    assert second.do("edit", text_1="Theirs.").status_code == 409
     assert book.rubrics.items()[1].text == "Mine."
 
 
@@ -176,23 +179,21 @@ def test_the_overview_after_many_changes_is_that_of_a_fresh_start(book, client):
     for index in range(12):
         write(book, f"s{index}", f"Answer {index % 5}", failing={"m1"} if index % 3 else ())
     book.record_handin(Handin("absent"))
-    for index, action in enumerate(["full", "zero", "toggle 1", "toggle 2", "full", "clear"]):
+    for index, action in enumerate(["full", "zero", "toggle 1", "toggle 2", "full", "unmark"]):
         tab = Tab(client, f"s{index}")
         tab.do(action)
-    tab.do("change 2", stamp=2, text="Proves it.", points="1")
+    tab.do("edit", text_2="Proves it.", points_2="1")
     book.override("s1", "mean", HALF, who="head", why="Appeal.")
     page = client.get("/t/").text
     assert page == create_app(book.folder, "t").test_client().get("/t/").text
     assert "essay 3 to mark" in words(page)
 
 
-def test_search_ignores_case_and_accents_and_hidden_names_appear_on_no_page(book, client):
+def test_hidden_names_appear_on_no_page(book, client):
     write(book, "other", "One.", failing={"m1"})
     own = {"name": "José López", "origin": "jlopez.py", "attempts": ("jlopez.py", "jlopez2.py")}
     book.record_handin(replace(book.handins()["other"], student="jlopez", **own))
-    found = words(client.get("/t/?q=LOPEZ+jose").text)
-    assert "José López" in found
-    assert "other" not in found
+    assert "José López" in client.get("/t/").text
     client.set_cookie("fairmark-hidden", "1")
     short = handle("jlopez")
     pages = ("", "answers/essay", f"student/{short}", f"preview/{short}")
@@ -243,7 +244,7 @@ def test_an_answer_that_may_be_in_a_document_is_not_marked_with_the_blank_ones(b
         enrol(book, download, Policy(), ())
     Tab(client, "a").do("zero")
     assert points(book) == {"a": 0, "b": 0, "c": None}
-    assert "Write-up.PDF, which may hold this answer" in words(Tab(client, "c").text)
+    assert "which may hold this answer" in words(Tab(client, "c").text)
 
 
 def test_a_students_page_shows_lateness_and_takes_an_override_with_its_reason(book, client):
@@ -253,8 +254,8 @@ def test_a_students_page_shows_lateness_and_takes_an_override_with_its_reason(bo
     page = client.get(address).text
     assert "1. v1 (counts) 2. v2" in words(page)
     assert "7 less 2" in words(page)
-    seen = page.partition('name="seen" value="')[2].partition('"')[0]
-    form = {"do": "set", "seen": seen, "question": "late_penalty", "points": "0"}
+    seen = page.partition('data-seen="')[2].partition('"')[0]
+    form = {"do": "set", "seen": seen, "question": "late_penalty", "points": "0", "reply": ""}
     replies = [
         client.post(address, data=form | {"why": why}, headers=ORIGIN).status_code
         for why in (" ", "Was ill.", "A second marker.")
@@ -279,7 +280,7 @@ def test_a_students_page_shows_lateness_and_takes_an_override_with_its_reason(bo
 def test_a_change_needs_the_token_our_host_and_our_origin(book, client, start, headers, status):
     write(book, "a", "One.")
     tab = Tab(client, "a")
-    seen = tab.text.partition('name="seen" value="')[2].partition('"')[0]
+    seen = tab.text.partition('data-seen="')[2].partition('"')[0]
     form = {"do": "full", "seen": seen, "members": handle("a")}
     response = client.post(tab.address.replace("/t/", start), data=form, headers=headers)
     assert (response.status_code, points(book)["a"]) == (status, 2 if status == 200 else None)

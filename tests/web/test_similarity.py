@@ -1,16 +1,22 @@
 import re
 from pathlib import Path
 
+import nbformat
+import pytest
 from msgspec.structs import replace
+from nbconvert import PythonExporter
 
+from fairmark.formats.source import load_source
 from fairmark.gradebook import Handin
 from fairmark.intake import read_program
 from fairmark.records import Cell, Program
-from fairmark.web.similarity import find_similar, shared_lines, source
+from fairmark.web.question_code import whole_code
+from fairmark.web.similarity import find_similar, shared_lines
 
-CLASS = Path(__file__).parents[2] / "data" / "sample_class"
+ROOT = Path(__file__).parents[2]
+SOURCE, CLASS = ROOT / "solutions/language_model", ROOT / "data/sample_class"
 FILES = [*sorted(CLASS.glob("*/language_model.py")), *sorted(CLASS.glob("*.py"))]
-CODE = {p.relative_to(CLASS).parts[0][:9]: source(read_program(p)) for p in FILES}
+CODE = {p.relative_to(CLASS).parts[0][:9]: whole_code(read_program(p)) for p in FILES}
 
 
 def pairs(book, programs, origin=None):
@@ -25,7 +31,7 @@ def test_a_renamed_copy_is_found_and_honest_work_is_not(book):
     findings = find_similar(book)
     assert findings.pairs[0].score > 0.95
     copied = shared_lines(CODE["student07"], CODE["student06"], findings)
-    assert len(copied) > 0.9 * CODE["student07"].count("\n")
+    assert len(copied) > 0.9 * len([line for line in CODE["student07"].split("\n") if line])
 
 
 def test_a_part_that_was_copied_reordered_and_broken_is_found(book):
@@ -39,9 +45,34 @@ def test_code_from_the_handout_is_no_evidence(book):
     given = CODE["student09"]
     programs = {"a": given, "b": given + "\nx = 1", "c": CODE["student04"]}
     assert pairs(book, programs) == [{"a", "b"}]
-    provided = tuple(re.findall(r"(?m)^def (\w+)", given))
-    book.record_scheme(replace(book.scheme, reference=given, provided=provided))
+    book.record_scheme(replace(book.scheme, handout=given))
     assert pairs(book, programs) == []
+
+
+def exported(code):
+    """The handout's notebook with these answers, as Jupyter exports it to a script."""
+    notebook = nbformat.read(ROOT / "assignments/language_model/language_model.ipynb", 4)
+    notebook.cells.insert(1, nbformat.v4.new_code_cell("%matplotlib inline\n!pip install numpy"))
+    return PythonExporter().from_notebook_node(notebook)[0] + code
+
+
+@pytest.mark.parametrize("kept", ["notebook", "experiment"])
+def test_honest_students_who_kept_the_handouts_cells_are_no_pair(book, kept):
+    book.record_scheme(load_source(SOURCE).scheme)
+    experiment = (SOURCE / "experiment.py").read_text(encoding="utf-8")
+    keep = exported if kept == "notebook" else lambda code: f"{code}\n{experiment}"
+    honest = {name: keep(CODE[name]) for name in ("student04", "student13", "student15")}
+    assert pairs(book, CODE | honest) == [{"student06", "student07"}]
+    assert pairs(book, {"student06": keep(CODE["student06"])}) == [{"student06", "student07"}]
+    assert find_similar(book).pairs[0].score > 0.8
+
+
+def test_a_copy_is_found_in_any_of_a_projects_files(book):
+    for student, name in {"a": "student06", "b": "student07", "c": "student04"}.items():
+        others = {"agents/greedy.py": Program("greedy.py", (Cell(CODE[name]),))}
+        key = book.store(Program("hw.py", (Cell(""),), others=others))
+        book.record_handin(Handin(student, origin=student, program=key))
+    assert pairs(book, {}) == [{"a", "b"}]
 
 
 def test_what_most_of_the_class_shares_is_no_evidence(book):

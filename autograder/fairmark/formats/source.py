@@ -16,6 +16,7 @@ from fairmark.assignment import Assignment, load_assignment
 from fairmark.assignment.model import MISTAKES_FILE
 from fairmark.assignment.settings import SETTINGS_FILE, read_settings
 from fairmark.assignment.written import load_written
+from fairmark.authoring.handout_code import handout_code
 from fairmark.gradebook import FILE, Scheme, digest
 from fairmark.intake import Wanted
 from fairmark.records import Confinement, Program, Result, Test
@@ -64,6 +65,8 @@ def load_source(path: Path, apart: Sequence[Path] = ()) -> Source:
         basis=_basis(assignment, apart),
         reference=assignment.source,
         provided=assignment.provided,
+        further_files=dict(list(assignment.files.items())[1:]),
+        handout=handout_code(assignment),
     )
     start = partial(_engine, assignment)
     return Source(path, scheme, Wanted.of(assignment), start, partial(_parts, path))

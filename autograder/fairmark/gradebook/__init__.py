@@ -14,13 +14,12 @@ from fairmark.gradebook.marks import (
     FlagKind,
     Mark,
     Marks,
-    Status,
-    number,
     read_points,
 )
 from fairmark.gradebook.moves import Move
 from fairmark.gradebook.policy import Policy
 from fairmark.gradebook.records import Decision, Handin, Item, Marking, Override, Scheme, digest
+from fairmark.points import Status, number
 from fairmark.records import InputFile
 
 __all__ = [

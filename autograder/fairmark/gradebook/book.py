@@ -10,10 +10,11 @@ from msgspec import structs
 from fairmark.errors import FairmarkError
 from fairmark.gradebook.database import FILE, FORMAT, connect, format_of
 from fairmark.gradebook.early_marks import as_read_now
-from fairmark.gradebook.marks import PENALTY, Flag, FlagKind, Mark, Marks, number
+from fairmark.gradebook.marks import PENALTY, Flag, FlagKind, Mark, Marks
 from fairmark.gradebook.records import Decision, Marking, Override, Repeat, digest, encode, now
 from fairmark.gradebook.rubrics import check_length, withdrawal
 from fairmark.gradebook.students import Students
+from fairmark.points import number
 
 
 class Stale(FairmarkError):

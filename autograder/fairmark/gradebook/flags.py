@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
-from fairmark.gradebook.marks import PENALTY, number
+from fairmark.gradebook.marks import PENALTY
 from fairmark.gradebook.records import Grounds
+from fairmark.points import number
 
 
 def changes(

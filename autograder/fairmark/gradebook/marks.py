@@ -1,26 +1,17 @@
 """A student's marks, and what is flagged about them."""
 
 import re
-from decimal import Decimal
 from enum import StrEnum
 from fractions import Fraction
-from functools import lru_cache
 
 from msgspec import Struct
 
 from fairmark.errors import FairmarkError
 from fairmark.gradebook.policy import Lateness
 from fairmark.gradebook.records import Decision, Grounds, Handin, Item, Marking, Override
+from fairmark.points import Status
 
 PENALTY = "late_penalty"  # Overridden under this name, like a question.
-
-
-class Status(StrEnum):
-    GRADED = "graded"
-    AWAITING = "awaiting"
-    UNREADABLE = "unreadable"
-    MISSING = "missing"
-    ERROR = "error"
 
 
 class FlagKind(StrEnum):
@@ -96,12 +87,3 @@ def read_points(text: str) -> Fraction:
     if not re.fullmatch(r"[-+]?(\d{0,7}\.?\d{1,7}|\d{1,7}/[1-9]\d{0,6})", plain, re.ASCII):
         raise FairmarkError(f"{text[:40]!r} is not a number like 2.5 or 7/3.")
     return Fraction(plain)
-
-
-@lru_cache(maxsize=4096)
-def number(points: Fraction | None, places: int = 4) -> str:
-    """Points in decimals: exact if four places hold them, else rounded to `places`."""
-    if points is None:
-        return ""
-    places = 4 if 10_000 % points.denominator == 0 else places
-    return f"{Decimal(round(points * 10**places)).scaleb(-places).normalize():f}"

@@ -11,9 +11,10 @@ from fractions import Fraction
 from msgspec import Struct, structs
 
 from fairmark.gradebook.changes import outdated
-from fairmark.gradebook.marks import Mark, Marks, number
+from fairmark.gradebook.marks import Mark, Marks
 from fairmark.gradebook.records import Repeat, Scheme
 from fairmark.gradebook.students import Students
+from fairmark.points import number
 
 # Rows that a person wrote, and not `grade`.
 _BY_HAND = {

@@ -38,6 +38,7 @@ class Scheme(Struct, frozen=True):
     blank_is_zero: bool = False  # A manual question without an answer awaits no marking.
     notices: tuple[str, ...] = ()  # For staff, from the grader: a test that is left out, say.
     inputs: tuple[str, ...] = ()  # What the tests read: in the assignment's folder, or whole paths.
+    further_files: dict[str, str] = {}  # Of a project: the reference's other files, by path.
     handout: str = ""  # All the code that students were given.
 
     @property

@@ -7,9 +7,10 @@ from msgspec import structs
 
 from fairmark.errors import FairmarkError, nearest
 from fairmark.gradebook.database import among
-from fairmark.gradebook.marks import Mark, Marks, number
+from fairmark.gradebook.marks import Mark, Marks
 from fairmark.gradebook.records import Item, Marking, Repeat, Scheme, encode, now
 from fairmark.gradebook.store import Store
+from fairmark.points import number
 
 LONGEST = 10_000  # Characters of an item or a comment.
 

@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from fairmark.assignment import Question
 from fairmark.gradebook.flags import changes
-from fairmark.gradebook.marks import PENALTY, Flag, FlagKind, Mark, Marks, Status, number
+from fairmark.gradebook.marks import PENALTY, Flag, FlagKind, Mark, Marks
 from fairmark.gradebook.policy import Lateness, Policy, lateness, penalty
 from fairmark.gradebook.records import (
     Decision,
@@ -20,6 +20,7 @@ from fairmark.gradebook.records import (
     graded_by,
 )
 from fairmark.gradebook.runs import Score, Standing
+from fairmark.points import Status, number
 
 ZERO = Fraction()
 UNTIMED = (

@@ -2,45 +2,64 @@
 
 import csv
 import io
+from collections import defaultdict
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import msgspec
 
 from fairmark.assignment.model import COLUMNS
 from fairmark.disk import write_whole
-from fairmark.gradebook import Gradebook, Marks, Scheme, digest, lock, number
+from fairmark.gradebook import Gradebook, Marks, Scheme, digest, lock
+from fairmark.points import number
+from fairmark.report.class_view import ClassView
 from fairmark.report.inert import cell
-from fairmark.report.pages import feedback_design, feedback_page, index_page
-from fairmark.report.staff import StaffView
-from fairmark.report.student import StudentView, marked_view
+from fairmark.report.marked import marked_view
+from fairmark.report.overview import IndexPage
+from fairmark.report.pages import feedback_page, template_source
+from fairmark.report.staff import facts, failures
+from fairmark.report.student import StudentView
 from fairmark.report.text import gradescope_results
 
 GRADES, INDEX, FEEDBACK, RESULTS = "grades.csv", "index.html", "feedback.html", "results.json"
 
 
-def write_reports(book: Gradebook) -> StaffView:
+def write_reports(book: Gradebook) -> ClassView:
     """Bring every file up to date with the gradebook."""
     # Read only once the lock is held, so that the last to write has the latest marks.
     with lock(book.folder, "reports", wait=600), book.transaction():
-        scheme = book.scheme
-        staff = StaffView(scheme, book.files(), book.overrides())
+        scheme, items = book.scheme, book.rubrics.items().values()
+        index = IndexPage(view := ClassView(scheme, book.files()))
+        overrides = defaultdict(list)
+        for override in book.overrides():
+            overrides[override.student].append(override)
         for marks in book.marks():
-            tests, result = book.result(marks.handin.program)
-            _write_student(book.folder / marks.folder, marked_view(scheme, marks, tests, result))
-            staff.add(marks, tests, result)
+            tests, result = book.result_of(marks)
+            shown = marked_view(scheme, marks, tests, result, items)
+            _write_student(book.folder / marks.folder, shown)
+            view.add(marks, tests, result)
+            details = (*facts(marks, overrides[marks.student]), *failures(tests, result))
+            index.add(marks.student, details)
         for name in book.removed_folders():
             for file in (RESULTS, FEEDBACK):
                 (book.folder / name / file).unlink(missing_ok=True)
             with suppress(OSError):  # It is gone already, or staff keep files of their own there.
                 (book.folder / name).rmdir()
-        write_whole(book.folder / GRADES, grades_csv(scheme, staff.marks).encode())
-        write_whole(book.folder / INDEX, index_page(staff).encode())
-    return staff
+        write_whole(book.folder / GRADES, grades_csv(scheme, view.marks).encode())
+        write_whole(book.folder / INDEX, index.render().encode())
+    return view
+
+
+@cache
+def _design() -> str:
+    """Changes when the same view would give another page."""
+    names = ("feedback.html", "feedback_body.html", "feedback.css", "style.css")
+    return digest([template_source(name) for name in names])
 
 
 def _write_student(folder: Path, view: StudentView) -> None:
-    stamp = digest((view, feedback_design()))
+    stamp = digest((view, _design()))
     with suppress(FileNotFoundError):
         if stamp.encode() in (folder / RESULTS).read_bytes() and (folder / FEEDBACK).exists():
             return

@@ -1,26 +1,21 @@
-"""feedback.html and index.html. Each is one file, and asks nothing of any other."""
+"""Our HTML templates, and feedback.html, which is one file and asks nothing of any other."""
 
 import base64
-import hashlib
-from collections import Counter
+import re
 from functools import cache, lru_cache
 from importlib.resources import files
 
 import jinja2
-import msgspec
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
-from fairmark.gradebook import digest, number
-from fairmark.report.inert import inert, one_line
-from fairmark.report.staff import StaffView
+from fairmark.points import number
+from fairmark.report.inert import inert
 from fairmark.report.student import StudentView
-from fairmark.report.text import score
-
-SHOWN = 10  # Rows in a ranking.
+from fairmark.report.words import counted, moment, score
 
 
 @cache
-def _source(name: str) -> str:
+def template_source(name: str) -> str:
     return (files("fairmark.report") / "templates" / name).read_text(encoding="utf-8")
 
 
@@ -37,66 +32,36 @@ def environment(*packages: str) -> jinja2.Environment:
     )
     made.filters["base64"] = lambda data: base64.b64encode(data).decode()
     made.filters["breakable"] = lambda name: Markup("_<wbr>").join(name.split("_"))
-    made.filters["prose"] = _prose
-    made.globals.update(style=Markup(_source("style.css")), score=score, number=number)
+    made.filters.update(prose=_prose, inline=_inline, aligned=_aligned)
+    made.globals.update(style=Markup(template_source("style.css")))
+    made.globals.update(score=score, number=number, counted=counted, moment=moment)
     return made
 
 
+def _inline(text: str) -> Markup:
+    """A hint also goes to terminals, so backticks are all the Markdown that it has."""
+    return Markup(re.sub(r"(`+)(.+?)\1", r"<code>\2</code>", str(escape(text))))
+
+
+def _aligned(text: str) -> Markup:
+    """A test's message. Its first line is a sentence, and the rest may be a table or a dialogue."""
+    first, _, rest = text.partition("\n")
+    return Markup('<pre class="aligned"><span>{}</span>{}</pre>').format(first, rest)
+
+
 @lru_cache(maxsize=1024)
-def _prose(text: str) -> Markup:
+def _prose(text: str, breaks: bool = False) -> Markup:
     try:
         from fairmark.report.prose import prose
     except ModuleNotFoundError:  # The marking was done where the extra `review` is installed.
-        return Markup("<p>{}</p>").format(text)
-    return prose(text)
+        return Markup('<p style="white-space: pre-line">{}</p>').format(text)
+    return prose(text, breaks=breaks)
 
 
 @cache
-def _template(name: str) -> jinja2.Template:
+def template(name: str) -> jinja2.Template:
     return environment().get_template(name)
 
 
-@cache
-def feedback_design() -> str:
-    """Changes when the same view would give another page."""
-    return digest([_source("feedback.html"), _source("style.css")])
-
-
 def feedback_page(view: StudentView) -> str:
-    return inert(_template("feedback.html").render(view=view))
-
-
-def index_page(view: StaffView) -> str:
-    rankings = {kind: view.ranked(kind) for kind in ("attention", "package")}
-    rankings |= {kind: view.ranked(kind)[:SHOWN] for kind in ("test", "mistake")}
-    rankings["answer"] = [item for item in view.ranked("answer")[: SHOWN // 2] if len(item[1]) > 1]
-    # The script draws a page of rows at a time: thousands of them in the markup stall a browser.
-    data = {
-        "texts": [inert(text) for text in view.texts],
-        "groups": {kind: [who for _, who in ranked] for kind, ranked in rankings.items()},
-        "files": [[*map(one_line, msgspec.structs.astuple(file))] for file in view.files],
-        "students": [
-            {
-                "cells": [
-                    one_line(marks.student),
-                    one_line(marks.handin.name),
-                    number(marks.total, 2),
-                    marks.status,
-                    *(number(mark.points, 2) for mark in marks.questions.values()),
-                ],
-                "folder": marks.folder,
-                "details": details,
-            }
-            for marks, details in zip(view.marks, view.details, strict=True)
-        ],
-    }
-    script = _source("index.js")
-    page = _template("index.html").render(
-        view=view,
-        rankings=rankings,
-        fates=Counter(file.fate for file in view.files),
-        script=Markup(script),
-        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        data=Markup(msgspec.json.encode(data).decode().replace("<", "\\u003c")),
-    )
-    return inert(page)
+    return inert(template("feedback.html").render(view=view))

@@ -28,8 +28,11 @@ _LATEX = LatexToMathML(
 )
 
 
-def prose(text: str, pictures: Mapping[str, str] | None = None) -> Markup:
-    """`pictures` gives the address of each that the text may show, by name. No other is loaded."""
+def prose(text: str, pictures: Mapping[str, str] | None = None, breaks: bool = False) -> Markup:
+    """`pictures` gives the address of each that the text may show, by name. No other is loaded.
+
+    `breaks` keeps the ends of lines, for text that was typed into a box and not wrapped by hand.
+    """
     known = dict(pictures or {})
 
     def shorten(match: re.Match[str]) -> str:  # Colab pastes a picture into the text itself.
@@ -39,13 +42,14 @@ def prose(text: str, pictures: Mapping[str, str] | None = None) -> Markup:
     text = inert(_PASTED.sub(shorten, text))
     if len(text) > LONGEST:
         return Markup("<pre>{}</pre>").format(text)
-    return Markup(_parser().render(text, known))
+    return Markup(_parser(breaks).render(text, known))
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser(breaks: bool) -> MarkdownIt:
     # HTML stays text: an answer about language models is full of <s> and <UNK>.
-    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    parser = MarkdownIt("commonmark", {"html": False, "breaks": breaks})
+    parser.enable(["table", "strikethrough"])
     parser.disable(["link", "autolink", "reference", "lheading"])
     parser.use(texmath_plugin, "brackets").use(amsmath_plugin)
     parser.use(dollarmath_plugin, allow_labels=False, double_inline=True)

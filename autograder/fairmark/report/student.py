@@ -1,17 +1,28 @@
 """All that a student may see. Their files are rendered from these types and from nothing else."""
 
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
 
 from msgspec import Struct, structs
 
 from fairmark.assignment import Question
-from fairmark.gradebook import Marks, Scheme, Status, number
-from fairmark.records import Answer, Figure, Outcome, Problem, Result, Test, best_run, share
+from fairmark.points import Status
+from fairmark.records import (
+    Answer,
+    Figure,
+    Outcome,
+    Problem,
+    Result,
+    Test,
+    Verdict,
+    best_run,
+    share,
+)
 
 FAILED = "The grader failed on this submission. That is not your fault, and it is not a zero."
+AWAITS, RULES = "awaits staff", "keeps to the question's rules"
 
 
 class Evidence(Struct, frozen=True):
@@ -32,37 +43,47 @@ class Check(Struct, frozen=True):
     reason: str
     evidence: Evidence = Evidence()  # Always empty for a hidden test.
     cases: int = 1
+    measured: str = ""  # What the test scored the work by.
+    among: int = 0  # Of a failure, if some cases passed: how many have this title.
 
     @property
     def label(self) -> str:
-        return self.title + (f" ({self.cases} cases)" if self.cases > 1 else "")
+        cases = f"{self.cases} of {self.among}" if self.among else self.cases
+        counted = f"{cases} cases" if cases != 1 else ""
+        aside = ", ".join(filter(None, (counted, self.measured and f"measured {self.measured}")))
+        return f"{self.title} ({aside})" if aside else self.title
 
 
 class Remark(Struct, frozen=True):
-    """A rubric item that the student was given, or a marker's comment."""
+    """A rubric item that the student was given or missed, a comment, or a reply to an appeal."""
 
+    worth: str  # What stands before it: "+2", "Missed (2):", "Comment:" or "Reply:".
     text: str  # Markdown.
-    points: Fraction = Fraction()
-
-    @property
-    def worth(self) -> str:
-        return f"{'+' * (self.points > 0)}{number(self.points, 2)}" if self.points else "Comment:"
+    typed: bool = False  # Its lines end where the marker ended them.
 
 
 class QuestionView(Struct, frozen=True):
     name: str
     points: Fraction | None
     possible: Fraction
+    extra: bool = False
     failed: tuple[Check, ...] = ()  # The one that says most comes first.
-    passed: tuple[Check, ...] = ()
+    passed: tuple[Check, ...] = ()  # Only those whose title is on no other list.
+    unconfirmed: tuple[Check, ...] = ()  # They await staff.
+    passes: int = 0  # Every case that passed.
     summary: str = ""  # The leading message, if no test failed.
     hints: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     remarks: tuple[Remark, ...] = ()
 
     @property
+    def measures(self) -> tuple[Check, ...]:
+        """The passes that have a figure to tell, and so are shown without being asked for."""
+        return tuple(check for check in self.passed if check.measured)
+
+    @property
     def state(self) -> str:
-        if self.points is None:
+        if self.points is None or (self.unconfirmed and not self.failed):
             return "open"
         if self.points == self.possible and (self.points or not self.failed):
             return "full"
@@ -80,53 +101,69 @@ class StudentView(Struct, frozen=True):
     name: str = ""
     penalty: Fraction = Fraction()
     notes: tuple[str, ...] = ()
+    nothing_found: bool = False  # The first note says so, and the problems matter less.
 
 
 def student_view(
     title: str, questions: Iterable[Question], tests: Sequence[Test], result: Result
 ) -> StudentView:
     """The view of one result. Manual questions, and any without an answer, are left unmarked."""
+    asked = tuple(questions)
     views = tuple(
         _question(q, tuple(t for t in tests if t.question == q.name), result.answers.get(q.name))
-        for q in questions
+        for q in asked
     )
-    possible = sum((view.possible for view in views), Fraction())
+    possible = sum((view.possible for view in views if not view.extra), Fraction())
     if result.error:
         return StudentView(title, views, (), Status.ERROR, None, possible, notes=(FAILED,))
-    status = Status.AWAITING if any(view.points is None for view in views) else Status.GRADED
+    waits = any(view.points is None or view.unconfirmed for view in views)
+    status = Status.AWAITING if waits else Status.GRADED
     total = sum((view.points for view in views if view.points), Fraction())
-    return StudentView(title, views, result.problems, status, total, possible)
+    view = StudentView(title, views, result.problems, status, total, possible)
+    own = {o.verdict for answer in result.answers.values() for o in answer.runs[0].outcomes}
+    names = [name for q in asked if q.name in result.answers for name in q.names]
+    if names and own == {Verdict.NOT_FOUND}:
+        note = (
+            f"Your work defines none of the names that are graded: {', '.join(names)}. "
+            "Check that it is the right file, and that the names are spelt as in the handout."
+        )
+        return structs.replace(view, notes=(note,), nothing_found=True)
+    return view
 
 
 @lru_cache(maxsize=256)  # Most of a class gives one of a few answers.
 def _question(question: Question, tests: tuple[Test, ...], answer: Answer | None) -> QuestionView:
     unmarked = "to be marked by staff" if question.manual else "not tested"
     if answer is None or not tests:
-        return QuestionView(question.name, None, question.points, summary=unmarked)
+        return QuestionView(question.name, None, question.points, question.extra, summary=unmarked)
     run = best_run(answer, tests)
     outcomes = {outcome.test: outcome for outcome in run.outcomes}
-    failed: list[Check] = []
-    passed: list[Check] = []
-    for test in sorted(tests, key=lambda test: not test.public):
-        if outcome := outcomes.get(test.id):
-            checks, check = passed if outcome.passed else failed, _check(test, outcome)
-            if checks and structs.replace(checks[-1], cases=1) == check:
-                check = structs.replace(check, cases=checks.pop().cases + 1)
-            checks.append(check)
+    in_order = sorted(tests, key=lambda test: not test.public)
+    cases = [_check(test, outcomes[test.id]) for test in in_order if test.id in outcomes]
+    checks = list(_by_title(cases))
+    failed = tuple(check for check in checks if not check.passed and check.how != AWAITS)
+    unconfirmed = tuple(check for check in checks if check.how == AWAITS)
 
     notes, fixed = answer.notes, " and ".join(run.once_fixed)
     summary = "its test passes" if len(tests) == 1 else f"all {len(tests)} tests pass"
-    if fixed and failed:
-        notes += (f"Graded with a correct {fixed} in place of yours, which earned you more.",)
+    if failed or unconfirmed:
+        summary = ""
+        if fixed:
+            notes += (f"Graded with a correct {fixed} in place of yours, which earned you more.",)
+        if question.all_or_nothing:
+            notes += ("This question is all or nothing: every test must pass.",)
     elif fixed:
         summary = f"correct once {fixed} {'is' if len(run.once_fixed) == 1 else 'are'} fixed"
     return QuestionView(
         question.name,
         None if question.manual else question.points * share(run, tests),
         question.points,
-        tuple(failed),
-        tuple(passed),
-        unmarked if question.manual else "" if failed else summary,
+        question.extra,
+        failed,
+        tuple(check for check in checks if check.passed),
+        unconfirmed,
+        sum(case.passed for case in cases),
+        unmarked if question.manual else summary,
         tuple(hint.text for hint in answer.hints if failed),
         notes,
     )
@@ -135,73 +172,29 @@ def _question(question: Question, tests: tuple[Test, ...], answer: Answer | None
 def _check(test: Test, outcome: Outcome) -> Check:
     """The one place where an outcome becomes something that a student sees."""
     title, verdict, reason = test.title, outcome.verdict.value, outcome.reason
+    if outcome.verdict is Verdict.UNCONFIRMED:
+        return Check(title, False, AWAITS, "")
+    if outcome.verdict is Verdict.BROKE_RULE:
+        # The rule was read from the code before any test ran, so its line tells of no hidden one.
+        return Check(RULES, False, verdict, reason, Evidence(outcome.detail))
+    measured = "" if outcome.measured is None else f"{outcome.measured:.6g}"
+    seen = Evidence()
     if not test.public:
-        return Check(title, outcome.passed, f"{verdict}, in a hidden test", reason)
-    if outcome.passed:
-        return Check(title, True, verdict, reason, Evidence(figures=outcome.figures))
-    seen = Evidence(outcome.detail, outcome.traceback, outcome.printed, outcome.figures)
-    return Check(title, False, verdict, "" if reason in outcome.detail else reason, seen)
+        verdict += ", in a hidden test"
+    elif outcome.passed:
+        seen = Evidence(figures=outcome.figures)
+    else:
+        seen = Evidence(outcome.detail, outcome.traceback, outcome.printed, outcome.figures)
+    reason = "" if reason in seen.detail else reason
+    return Check(title, outcome.passed, verdict, reason, seen, measured=measured)
 
 
-def marked_view(scheme: Scheme, marks: Marks, tests: Sequence[Test], result: Result) -> StudentView:
-    """The view of a student in the gradebook, with their marks by hand and lateness."""
-    view = student_view(scheme.title, scheme.questions, tests, result)
-    questions = []
-    for question, shown in zip(scheme.questions, view.questions, strict=True):
-        mark = marks.questions[question.name]
-        by_hand = mark.override or (mark.marking and mark.points is not None)
-        if by_hand and (question.manual or not shown.passed + shown.failed):
-            shown = structs.replace(shown, summary="marked by staff")
-        elif mark.override or mark.points != mark.automatic:
-            note = f"Staff set this mark. The tests alone gave {number(mark.automatic, 2)}."
-            shown = structs.replace(shown, notes=(*shown.notes, note))
-        elif mark.points is not None and (question.manual or not marks.handin.program):
-            shown = structs.replace(shown, summary="nothing to grade")
-        # Beside an override, the items' points would not add up to the mark.
-        remarks = [
-            Remark(i.text) if mark.override else Remark(i.text, i.points) for i in mark.items
-        ]
-        if mark.marking and mark.marking.comment:
-            remarks.append(Remark(mark.marking.comment))
-        questions.append(structs.replace(shown, points=mark.points, remarks=tuple(remarks)))
-    return structs.replace(
-        view,
-        questions=tuple(questions),
-        status=marks.status,
-        total=marks.total,
-        possible=marks.possible,
-        student=marks.student,
-        name=marks.handin.name,
-        penalty=marks.penalty,
-        notes=tuple(_notes(scheme, marks)),
-    )
-
-
-def _notes(scheme: Scheme, marks: Marks) -> Iterable[str]:
-    handin, late = marks.handin, marks.lateness
-    if marks.status is Status.ERROR:
-        yield FAILED
-    if marks.status is Status.AWAITING:
-        yield "This is your total so far. Staff have yet to mark some questions."
-    if not handin.origin:
-        yield "We found no submission from you."
-    if handin.unreadable:
-        yield f"We could not read your submission: {handin.unreadable}"
-    if len(handin.attempts) > 1:
-        yield f"Attempt {handin.attempt} of {len(handin.attempts)} was graded."
-    if late.days:
-        days = "1 day" if late.days == 1 else f"{late.days} days"
-        yield f"Handed in {moment(late.time)}, due {moment(late.due)}: {days} late."
-    if marks.penalty and marks.raw is not None:
-        raw, penalty = number(marks.raw, 2), number(marks.penalty, 2)
-        yield f"Your work earned {raw}, less a late penalty of {penalty}."
-    yield from handin.notes
-    if scheme.threshold is not None:
-        needed = number(100 * scheme.threshold, 2)
-        yield f"The total is all or nothing: it takes {needed}% of the questions' points."
-    elif scheme.out_of is not None:
-        yield f"The questions' points are scaled to a total of {number(scheme.out_of)}."
-
-
-def moment(time: datetime | None) -> str:
-    return f"{time:%Y-%m-%d %H:%M %Z}".strip() if time else ""
+def _by_title(cases: Sequence[Check]) -> Iterator[Check]:
+    """Cases that went the same way are one line, and a title that failed anywhere has no tick."""
+    titles = Counter(case.title for case in cases)
+    passes = Counter(case.title for case in cases if case.passed)
+    for check, count in Counter(cases).items():
+        mixed = 0 < passes[check.title] < titles[check.title]
+        if not (mixed and check.passed):
+            count = 1 if check.title == RULES else count
+            yield structs.replace(check, cases=count, among=mixed * titles[check.title])

@@ -1,14 +1,16 @@
 """What `grade` shows in the terminal while it works, and when it has finished."""
 
 import sys
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import TypeVar
 
-from fairmark.gradebook import Move, number
+from fairmark.gradebook import Move
+from fairmark.points import number
+from fairmark.report.class_view import ClassView, Finding
 from fairmark.report.inert import one_line
-from fairmark.report.staff import StaffView
+from fairmark.report.words import counted
 
 Item = TypeVar("Item")
 NAMED = 5  # Students named on one line.
@@ -24,52 +26,59 @@ def with_progress(items: Iterable[Item], total: int) -> Iterable[Item]:
 
 
 def summary_text(
-    view: StaffView, folder: Path, ran: int, moves: Sequence[Move], notices: Sequence[str] = ()
+    view: ClassView, folder: Path, ran: int, moves: Sequence[Move], notices: Sequence[str] = ()
 ) -> str:
-    lines = *_lines(view, folder, ran, moves), *(f"! {notice}" for notice in notices)
-    return "\n".join(map(one_line, lines))
+    warnings = [f"! {warning}" for warning in (*_warnings(view, folder), *notices)]
+    paths = [
+        f"Marks:    {folder / 'grades.csv'}",
+        f"Overview: {folder / 'index.html'} (staff only)",
+        f"Feedback: {folder / '<student>' / 'feedback.html'}",
+    ]
+    # The moves come first, so that a long list doesn't scroll the rest away.
+    parts = ([*_moves(moves)], [*_figures(view, ran)], warnings, paths)
+    return "\n\n".join("\n".join(map(one_line, lines)) for lines in parts if lines)
 
 
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def _moves(moves: Sequence[Move]) -> Iterator[str]:
+    if moves:
+        yield f"Marks moved for {counted(len(moves), 'student')}:"
+    for move in moves:
+        before, after = (number(total, 2) or "no mark" for total in (move.before, move.after))
+        yield f"  {move.student}: {before} → {after} ({'; '.join(move.why)})"
 
 
-def _lines(view: StaffView, folder: Path, ran: int, moves: Sequence[Move]) -> Iterator[str]:
-    if moves:  # First, so that a long list doesn't scroll the summary away.
-        yield f"Marks moved for {_count(len(moves), 'student')}:"
-        for move in moves:
-            before, after = (number(total, 2) or "no mark" for total in (move.before, move.after))
-            yield f"  {move.student}: {before} → {after} ({'; '.join(move.why)})"
-        yield ""
+def _figures(view: ClassView, ran: int) -> Iterator[str]:
+    def students(found: Finding) -> str:
+        return f"{found.title} ({counted(view.size(found), 'student')})"
 
-    statuses = ", ".join(f"{count:,} {status}" for status, count in view.statuses.items())
-    yield f"{view.scheme.title}: {_count(len(view.marks), 'student')} ({statuses})"
-    yield f"  Ran {_count(ran, 'submission')}." if ran else "  No student code needed to run."
+    statuses = ", ".join(f"{view.size(found):,} {found.title}" for found in view.statuses)
+    yield f"{view.scheme.title}: {counted(len(view.students), 'student')} ({statuses})"
+    yield f"  Ran {counted(ran, 'submission')}." if ran else "  No student code needed to run."
     if averages := view.averages():
         figures = ", ".join(f"{name} {value}" for name, value in averages.items())
         yield f"  Out of {number(view.scheme.possible)}: {figures}."
     for label, kind in (("Hardest test", "test"), ("Commonest mistake", "mistake")):
-        for found, who in view.ranked(kind)[:1]:
-            yield f"  {label}: {found.question}, {found.title} ({_count(len(who), 'student')})."
+        for found in view.ranked(kind)[:1]:
+            yield f"  {label}: {found.question}, {students(found)}."
     if packages := view.ranked("package")[:NAMED]:
-        refused = (f"{found.title} ({_count(len(who), 'student')})" for found, who in packages)
-        yield f"  Refused packages: {', '.join(refused)}."
-
-    if warnings := [f"! {warning}" for warning in _warnings(view)]:
-        yield from ("", *warnings)
-    yield ""
-    yield f"Marks:    {folder / 'grades.csv'}"
-    yield f"Overview: {folder / 'index.html'} (staff only)"
-    yield f"Feedback: {folder / '<student>' / 'feedback.html'}"
+        yield f"  Refused packages: {', '.join(map(students, packages))}."
+    if points := sum(view.unaudited().values(), Fraction()):
+        yield f"  Points in tests that are not audited: {number(points, 2)}. The overview says why."
 
 
-def _warnings(view: StaffView) -> Iterator[str]:
-    for found, who in view.ranked("attention"):
-        names = ", ".join(view.marks[place].student for place in who[:NAMED])
-        yield f"{_count(len(who), 'student')} {found.title}: {names}{', …' * (len(who) > NAMED)}"
-    causes = Counter(marks.cause.splitlines()[-1] for marks in view.marks if marks.stale)
-    yield from (f"Cause, for {count:,}: {cause}" for cause, count in causes.most_common(NAMED))
-    if strays := [file.origin for file in view.files if not file.student]:
-        yield f"{_count(len(strays), 'file')} of no student, such as {strays[0]}"
-    yield from view.scheme.confinement.gaps
-    yield from view.scheme.caveats
+def _warnings(view: ClassView, folder: Path) -> Iterator[str]:
+    def named(found: Finding) -> str:
+        students = sorted(view.findings[found])
+        return ", ".join(students[:NAMED]) + ", …" * (len(students) > NAMED)
+
+    for found in view.ranked("attention"):
+        yield f"{counted(view.size(found), 'student')} {found.title}: {named(found)}"
+    if any(marks.flags for marks in view.students.values()):
+        yield f"Flags hold up the upload. Settle them in the app or with `fairmark flags {folder}`."
+    refusals = view.ranked("refused")
+    for found in refusals[:NAMED]:
+        whom = counted(view.size(found), "student")
+        yield f"The sandbox refused this for {whom} ({named(found)}): {found.title}"
+    if len(refusals) > NAMED:
+        yield f"The overview lists {len(refusals) - NAMED:,} more that the sandbox refused."
+    yield from view.notices()

@@ -1,21 +1,23 @@
 """One student's view as plain text: for a terminal, and inside Gradescope's results.json."""
 
+import os
+import re
 import sys
 from collections.abc import Iterator
-from fractions import Fraction
 from textwrap import indent
 from typing import Any
 
-from fairmark.gradebook import number
+from fairmark.points import number
 from fairmark.report.inert import inert
 from fairmark.report.student import Check, QuestionView, StudentView
+from fairmark.report.words import score
 
 WIDTH = 69
-_COLOURS = {
-    r"(?m)^\S.* / [\d.]+$": "bold",
-    r"(?m)^ +✓": "green",
-    r"(?m)^ +✗": "red",
-    r"(?m)^ *(Hint:|!)": "yellow",
+_COLOURS = {  # ANSI's bold, green, red and yellow.
+    r"(?m)^\S.* / [\d.]+$": 1,
+    r"(?m)^ +✓": 32,
+    r"(?m)^ +✗": 31,
+    r"(?m)^ *(Hint:|!)": 33,
 }
 
 
@@ -26,29 +28,25 @@ def echo(text: str) -> None:
     if not encoding.lower().startswith("utf"):
         text = text.replace("✓", "+").replace("✗", "x").replace("→", "->")
         text = text.encode(encoding, "backslashreplace").decode(encoding)
-    if not sys.stdout.isatty():
-        print(text)
-        return
-    from rich.console import Console
-    from rich.text import Text
-
-    styled = Text(text)
-    for pattern, style in _COLOURS.items():
-        styled.highlight_regex(pattern, style)
-    Console().print(styled, soft_wrap=True)
-
-
-def score(points: Fraction | None, possible: Fraction) -> str:
-    return f"{number(points, 2) or '–'} / {number(possible, 2)}"
+    # Of Windows' consoles, only those that name themselves are sure to know the codes.
+    able = os.name != "nt" or "WT_SESSION" in os.environ or "TERM_PROGRAM" in os.environ
+    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    if sys.stdout.isatty() and able and not plain:
+        for pattern, code in _COLOURS.items():
+            text = re.sub(pattern, f"\x1b[{code}m\\g<0>\x1b[0m", text)
+    print(text)
 
 
 def feedback_text(view: StudentView) -> str:
     """Each question with its leading failure in full, and its other failures by name."""
-    lines = [*_preamble(view)]
+    skipped = [*_problems(view)]
+    lines = [*view.notes, *(() if view.nothing_found else skipped)]
     lines += [""] if lines else []
     for question in view.questions:
-        lines.append(_heading(question.name, score(question.points, question.possible)))
+        name = question.name + " (extra credit)" * question.extra
+        lines.append(_heading(name, score(question.points, question.possible)))
         lines.append(indent("\n".join(_question(question, full=False)), "  "))
+    lines += ["", *skipped] if view.nothing_found and skipped else []
     lines += ["", _heading("total", score(view.total, view.possible))]
     return inert("\n".join(lines))
 
@@ -57,8 +55,7 @@ def _heading(name: str, right: str) -> str:
     return f"{name}  {right:>{max(0, WIDTH - len(name) - 2)}}"
 
 
-def _preamble(view: StudentView) -> Iterator[str]:
-    yield from view.notes
+def _problems(view: StudentView) -> Iterator[str]:
     for problem in view.problems:
         yield f"! {problem.place}: {problem.message}"
         if problem.code:
@@ -72,10 +69,10 @@ def _question(question: QuestionView, full: bool) -> Iterator[str]:
         yield from _failure(check, full or not index)
         if not index:
             yield from (indent(f"Hint: {hint}", "    ") for hint in question.hints)
+    yield from (f"· {check.label}: {check.how}" for check in question.unconfirmed)
     yield from (f"! {note}" for note in question.notes)
     yield from (f"{remark.worth} {remark.text}" for remark in question.remarks)
-    if full:
-        yield from (f"✓ {check.label}" for check in question.passed)
+    yield from (f"✓ {check.label}" for check in (question.passed if full else question.measures))
 
 
 def _failure(check: Check, full: bool) -> Iterator[str]:
@@ -95,7 +92,8 @@ def gradescope_results(view: StudentView) -> dict[str, Any]:
             entry["score"] = float(number(question.points))
             entry["status"] = "passed" if question.state == "full" else "failed"
         entry["max_score"] = float(question.possible)
-        entry["output"] = inert("\n".join(_question(question, full=True)))
+        lines = [*["This question is extra credit."] * question.extra, *_question(question, True)]
+        entry["output"] = inert("\n".join(lines))
         tests.append(entry)
     if view.penalty and view.total is not None:
         tests.append(
@@ -103,7 +101,7 @@ def gradescope_results(view: StudentView) -> dict[str, Any]:
         )
     return {
         **({} if view.total is None else {"score": float(number(view.total))}),
-        "output": inert("\n".join(_preamble(view))),
+        "output": inert("\n".join((*view.notes, *_problems(view)))),
         "output_format": "text",
         "test_output_format": "text",
         "test_name_format": "text",

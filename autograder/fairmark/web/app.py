@@ -15,8 +15,6 @@ def create_app(folder: Path, token: str) -> Flask:
     results = ResultsFolder(folder)
     with open_gradebook(folder) as book:  # So that the first page is as quick as the rest.
         results.cache.refresh(book)
-        for question in results.cache.scheme.questions:
-            results.cache.groups(book, question)
 
     app = Flask(__name__, static_folder=None)
     app.extensions["fairmark"] = results

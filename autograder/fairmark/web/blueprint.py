@@ -8,16 +8,15 @@ the marker. The application also keeps out requests from other sites, as `securi
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
-from flask import Blueprint, g, send_from_directory
+from flask import Blueprint, Response, g
 from werkzeug.exceptions import HTTPException
 
 from fairmark.errors import FairmarkError
 from fairmark.web import marking, overview, similar_pages, student, submission
 from fairmark.web.class_cache import handle
-from fairmark.web.context import Access, ResultsFolder, View, with_context
+from fairmark.web.context import TEMPLATES, Access, ResultsFolder, View, with_context
 from fairmark.web.security import plain_error
 
 __all__ = ["Access", "ResultsFolder", "handle", "marking_blueprint"]
@@ -30,13 +29,14 @@ PAGES: dict[str, View] = {
     "/mark/<handle>/<path:name>": marking.mark,
     "/student/<handle>": student.student,
     "/preview/<handle>": student.preview,
-    "/picture/<handle>/<exhibit>": submission.picture,
+    "/picture/<handle>/<attachment>": submission.picture,
+    "/pdf/<handle>/<attachment>": submission.pdf,
     "/similar": similar_pages.similar,
     "/similar/<handle>/<other>": similar_pages.pair,
 }
 ACTIONS: dict[str, View] = {
     "/mark/<handle>/<path:name>": marking.act,
-    "/student/<handle>": student.override,
+    "/student/<handle>": student.change,
 }
 
 
@@ -45,10 +45,13 @@ def marking_blueprint(access: Callable[[str], Access]) -> Blueprint:
     for method, views in (("GET", PAGES), ("POST", ACTIONS)):
         for rule, view in views.items():
             pages.add_url_rule(rule, view_func=with_context(view), methods=[method])
-    script = partial(send_from_directory, pages.root_path, "templates/keys.js")
-    pages.add_url_rule("/keys.js", "script", partial(script, mimetype="text/javascript"))
     pages.register_error_handler(FairmarkError, plain_error)
     pages.register_error_handler(HTTPException, plain_error)
+
+    @pages.get("/app.js")
+    def script() -> Response:
+        parts = (TEMPLATES.get_template(name).render() for name in ("tables.js", "keys.js"))
+        return Response("\n".join(parts), mimetype="text/javascript")
 
     @pages.url_value_preprocessor
     def take_key(_: str | None, values: Any) -> None:

@@ -2,9 +2,10 @@
 
 import getpass
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import wraps
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
@@ -15,16 +16,14 @@ from msgspec import Struct
 from fairmark.gradebook import Gradebook, Handin, Marks, open_gradebook
 from fairmark.report import inert, one_line
 from fairmark.report.pages import environment
-from fairmark.report.student import moment
 from fairmark.web.class_cache import ClassCache
-from fairmark.web.hidden_names import unnamed
 from fairmark.web.report_writer import ReportWriter
 from fairmark.web.similarity import Search
 
 Row = TypeVar("Row")
-View = Callable[..., ResponseReturnValue]
+View = Callable[..., Any]
 TEMPLATES = environment("fairmark.web")
-TEMPLATES.globals.update(url_for=url_for, request=request, moment=moment)
+TEMPLATES.globals.update(url_for=url_for, request=request)
 
 
 class ResultsFolder:
@@ -64,40 +63,40 @@ class Context:
             return f"Student {self.cache.handles[student][:6]}"
         return one_line(self.cache.marks[student].handin.name or student)
 
-    def unnamed(self, text: str, handin: Handin) -> str:
+    def unnamed(self, text: str, *authors: Handin) -> str:
         """All text that a student's work holds or produced must pass through here."""
-        return unnamed(text, handin, self.cache.vocabulary) if self.hidden else text
+        return self.cache.names.hide(text, *authors) if self.hidden else text
 
     def link(self, endpoint: str, student: str, **more: Any) -> str:
         return url_for(f".{endpoint}", handle=self.cache.handles[student], **more)
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Inside, the cache is up to date and stays so: nobody else can write."""
-        with self.book.transaction(write=True):
-            self.cache.refresh(self.book)
-            yield
+    def saving(self, students: Sequence[str], question: str | None) -> Iterator[list[Marks]]:
+        """Every save happens in here, and only if all that the marker saw still holds."""
+        with ExitStack() as unless_committed:
+            with self.book.unchanged(request.form["seen"], students, question) as everyone:
+                yield everyone
+                # The next page vouches for this save alone, so it is read before others can write.
+                unless_committed.callback(self.cache.forget)
+                self.cache.refresh(self.book)
+            unless_committed.pop_all()
         self.results.reports.soon()
-        self.cache.refresh(self.book)
-
-    def expect(self, stamp: str, by: str) -> None:
-        """Refuse a change to something that is no longer as the marker saw it."""
-        if request.form["seen"] != stamp:
-            cause = f"{by} changed this" if by else "This changed"
-            abort(409, f"Not saved. {cause} after you opened it. Here it is as it stands now.")
 
     def render(self, template: str, **values: Any) -> str:
         page = TEMPLATES.get_template(template)
         return inert(page.render(ctx=self, cache=self.cache, scheme=self.cache.scheme, **values))
 
 
-def with_context(view: View) -> View:
+def with_context(view: View) -> Callable[..., ResponseReturnValue]:
+    """Requests take turns. A view may return its slow part as a function, to run after its turn."""
+
     @wraps(view)
     def wrapped(**parts: str) -> ResponseReturnValue:
         results = g.marking.results
         with results.cache.lock, open_gradebook(results.folder) as book:
             results.cache.refresh(book)
-            return view(Context(g.marking, book), **parts)
+            reply = view(Context(g.marking, book), **parts)
+        return reply() if isinstance(reply, FunctionType) else reply
 
     return wrapped
 

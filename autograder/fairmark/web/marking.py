@@ -1,154 +1,145 @@
-"""Marking one question: its written answers, or its groups of wrong ones."""
+"""The pages of one question: its written answers, or its groups of wrong ones."""
 
-from fractions import Fraction
 from typing import Any
 
-from flask import abort, redirect, request, url_for
+from flask import redirect, request, url_for
 from flask.typing import ResponseReturnValue
-from msgspec import structs
 
 from fairmark.assignment import Question
-from fairmark.gradebook import Item, Marks, digest, read_points
+from fairmark.gradebook import Item, Marks, digest
+from fairmark.records import Verdict
 from fairmark.report.staff import evidence, failed_tests
-from fairmark.web import submission
+from fairmark.web import saving, submission
 from fairmark.web.class_cache import waits
 from fairmark.web.context import Context, paged
+from fairmark.web.question_code import listing, question_code, reference_program
 
 KEYS = "123456789qwrtyiop"  # Of a rubric's items, in order.
+VERSIONS = 8  # Different pieces of code on one page. Nobody is marked whose code is not shown.
 
 
 def answers(ctx: Context, name: str) -> str:
-    question = ctx.cache.scheme.question(name)
-    groups = ctx.cache.groups(ctx.book, question)
+    question, groups = ctx.cache.scheme.question(name), ctx.cache.groups(name)
     listed = paged(groups, 20)
     rows = []
     for group in listed["rows"]:
         marks = ctx.cache.marks[group[0]]
         example = {"opening": submission.answer(ctx, marks.handin, name).text}
-        rows.append((ctx.cache.piles(name, group), example | _failures(ctx, question, marks)))
+        rows.append((ctx.cache.batches(name, group), example | _failures(ctx, question, marks)))
     listed["rows"] = rows
     return ctx.render("answers.html", question=question, groups=groups, waits=waits, **listed)
 
 
 def onward(ctx: Context, name: str) -> ResponseReturnValue:
-    after = ctx.cache.students.get(request.args.get("after", ""), "")
-    if student := ctx.cache.next_to_mark(
-        ctx.book, ctx.cache.scheme.question(name), after, ctx.seat
-    ):
-        return redirect(ctx.link("mark", student, name=name))
-    return redirect(url_for(".answers", name=name))
+    cache, after = ctx.cache, request.args.get("after", "")
+    if question := next((each for each in cache.scheme.questions if each.name == name), None):
+        if student := cache.next_to_mark(question, cache.students.get(after, ""), ctx.seat):
+            return redirect(ctx.link("mark", student, name=name))
+        return redirect(url_for(".answers", name=name))
+    # The late penalty, and a question that is gone, are settled on students' own pages.
+    waiting = sorted({cache.handles[each] for each in cache.flagged.get(name, ())} - {after})
+    if following := [short for short in waiting if short > after] or waiting:
+        return redirect(url_for(".student", handle=following[0], question=name))
+    return redirect(url_for(".overview"))
 
 
 def mark(ctx: Context, handle: str, name: str) -> str:
     return _show(ctx, ctx.cache.scheme.question(name), ctx.student(handle), None)
 
 
-def _show(ctx: Context, question: Question, marks: Marks, members: list[str] | None) -> str:
-    cache, name, student = ctx.cache, question.name, marks.student
-    groups = cache.groups(ctx.book, question)
+def act(ctx: Context, handle: str, name: str) -> str:
+    """The form names its students, so that a batch can't grow between two keys."""
+    question = ctx.cache.scheme.question(name)
+    members = [ctx.student(each).student for each in request.form["members"].split() or [handle]]
+    with ctx.saving(members, name) as everyone:
+        saving.save(ctx, question, everyone)
+    return _show(ctx, question, ctx.student(handle), members)
+
+
+def _show(ctx: Context, question: Question, marks: Marks, named: list[str] | None) -> str:
+    cache, name, student, handin = ctx.cache, question.name, marks.student, marks.handin
+    groups = cache.groups(name)
     place = next((place for place, group in enumerate(groups) if student in group), None)
-    piles = [[student]] if place is None else cache.piles(name, groups[place])
-    own = next(index for index, each in enumerate(piles) if student in each)
-    chosen = set(members or ([student] if "alone" in request.args else piles[own]))
-    members = [each for each in piles[own] if each in chosen]
-    before, after = piles[:own][-1:], piles[own + 1 :]
+    batches = [[student]] if place is None else cache.batches(name, groups[place])
+    own = next(index for index, each in enumerate(batches) if student in each)
+    versions = _versions(ctx, question, student, batches[own], named)
+    members = [each for version in versions.values() for each in version]
+
+    shown, batch = set(members), batches[own]
+    unshown = [] if "alone" in request.args else batch[batch.index(student) :]
+    before = batches[:own][-1:]
+    after = [*([each] for each in unshown if each not in shown), *batches[own + 1 :]]
     if place is not None:
-        before = before or cache.piles(name, groups[place - 1])[-1:]
+        before = before or cache.batches(name, groups[place - 1])[-1:]
         after = after or [groups[(place + 1) % len(groups)]]
     cache.hold(ctx.seat, name, student)
 
-    handin = marks.handin
-    code = submission.code(ctx, handin)
     # A written answer is usually about a plot that another question draws.
     result = submission.result(ctx, handin, None if question.manual else name)[1]
+    files, outputs = submission.elsewhere(ctx, handin, name) if question.manual else ([], [])
+    rubric = _rubric(ctx, name)
     return ctx.render(
         "mark.html",
         question=question,
         marks=marks,
         members=members,
-        seen=cache.stamp(question, members),
+        batch=batch,
+        versions=[(_unnamed(ctx, code, who), who) for code, who in versions.items()],
+        seen=ctx.book.state([cache.marks[each] for each in members], name),
         place=place,
         groups=groups,
         before=before[0][0] if before else student,
         after=after[0][0] if after else student,
-        rubric=[(item, digest(item)) for item in _rubric(ctx, name)],
-        keys=KEYS,
+        rubric=rubric,
+        rubric_stamp=" ".join(digest((i.key, i.text, i.points))[:8] for _, i in rubric),
         answer=submission.answer(ctx, handin, name),
-        others=submission.answer(ctx, handin, "").exhibits if question.manual else [],
+        files=files,
+        outputs=outputs,
         figures=submission.figures(result),
-        code=code,
-        own=submission.definitions(code, question),
-        reference=submission.definitions(cache.scheme.reference, question),
-        listing=submission.listing,
+        code=submission.code(ctx, handin),
+        reference=question_code(reference_program(cache.scheme), question, cache.scheme),
+        listing=listing,
         **_failures(ctx, question, marks),
     )
 
 
-def _rubric(ctx: Context, name: str) -> list[Item]:
-    return [item for item in ctx.cache.items.values() if item.question == name and not item.removed]
+def _versions(
+    ctx: Context, question: Question, student: str, batch: list[str], named: list[str] | None
+) -> dict[str, list[str]]:
+    """Those whom this page marks, by their code. The same wrong values can have other causes."""
+    start, alone = batch.index(student), request.args.get("alone")
+    chosen = set(named or ([student] if alone == "1" else batch))
+    versions: dict[str, list[str]] = {}
+    for member in (each for each in (*batch[start:], *batch[:start]) if each in chosen):
+        code = ctx.cache.code(ctx.book, question, member)
+        if code not in versions and versions and alone:
+            continue
+        if code not in versions and len(versions) == VERSIONS:
+            break
+        versions.setdefault(code, []).append(member)
+    return versions
+
+
+def _unnamed(ctx: Context, code: str, authors: list[str]) -> str:
+    return ctx.unnamed(code, *(ctx.cache.marks[each].handin for each in authors[:VERSIONS]))
+
+
+def _rubric(ctx: Context, name: str) -> list[tuple[str, Item]]:
+    """Each item with its key. A removed item's key stays idle: fingers remember what it was."""
+    ever = enumerate(item for item in ctx.cache.items.values() if item.question == name)
+    return [(KEYS[place : place + 1], item) for place, item in ever if not item.removed]
 
 
 def _failures(ctx: Context, question: Question, marks: Marks) -> dict[str, Any]:
     tests, result = submission.result(ctx, marks.handin, question.name)
     if not (answer := result.answers.get(question.name)):
-        return {"failed": [], "hints": (), "tests": 0}
-    titles = {test.id: test.title for test in tests}
-    failed = [(titles[o.test], o.verdict, evidence(o)) for o in failed_tests(answer, tests)]
-    return {"failed": failed, "hints": answer.hints, "tests": len(tests)}
-
-
-def act(ctx: Context, handle: str, name: str) -> str:
-    """The form names its students, so that a pile can't grow between two keys."""
-    action, _, key = request.form["do"].partition(" ")
-    with ctx.writing():
-        question = ctx.cache.scheme.question(name)
-        everyone = [ctx.student(each) for each in request.form["members"].split() or [handle]]
-        members = [marks.student for marks in everyone]
-        rubric = {str(item.key): item for item in _rubric(ctx, name)}
-        if key and key not in rubric:
-            abort(409, "Not saved. That item was removed after you opened this page.")
-        if action in ("change", "remove"):
-            _edit(ctx, rubric[key], remove=action == "remove")
-        else:
-            made = (marks.questions[name].marking for marks in everyone)
-            last = max(filter(None, made), key=lambda marking: marking.at, default=None)
-            ctx.expect(ctx.cache.stamp(question, members), last.who if last else "")
-            _mark(ctx, question, everyone, action, rubric.get(key))
-    return _show(ctx, question, ctx.student(handle), members)
-
-
-def _typed() -> tuple[str, Fraction]:
-    return request.form["text"].strip(), read_points(request.form["points"].strip() or "0")
-
-
-def _edit(ctx: Context, item: Item, remove: bool) -> None:
-    ctx.expect(digest(item), item.who)
-    text, points = (item.text, item.points) if remove else _typed()
-    changed = structs.replace(item, text=text, points=points, removed=remove)
-    ctx.book.rubrics.change(changed, who=ctx.who)
-
-
-def _mark(
-    ctx: Context, question: Question, everyone: list[Marks], action: str, item: Item | None
-) -> None:
-    name, mark = question.name, everyone[0].questions[question.name]
-    given = set(mark.items)
-    comment = mark.marking.comment if mark.marking else ""
-    comment = request.form.get("comment", comment).replace("\r\n", "\n").strip()
-    # Taking back the last item with points leaves the answer unmarked, not marked 0.
-    zero = bool(mark.marking and mark.marking.scored and not any(i.points for i in given))
-    if action == "toggle" and item:
-        given ^= {item}
-    elif action == "add":
-        given.add(ctx.book.rubrics.add(name, *_typed(), who=ctx.who))
-    elif action == "full":
-        given = {i for i in given if not i.points} | {i for i in _rubric(ctx, name) if i.source}
-    elif action == "zero":
-        given, zero = {i for i in given if not i.points}, True
-    elif action == "clear":
-        given, zero, comment = set(), False, ""
-    elif action != "save":
-        abort(400, "There is no such action.")
-    scored = zero or any(i.points for i in given)
-    keys = [i.key for i in given]
-    ctx.book.rubrics.mark(everyone, name, keys, who=ctx.who, comment=comment, scored=scored)
+        return {"failed": [], "unconfirmed": [], "hints": (), "tests": 0}
+    titles, doubted = {test.id: test.title for test in tests}, Verdict.UNCONFIRMED
+    every = {o.test: o for run in answer.runs for o in run.outcomes if o.verdict is doubted}
+    failed = (outcome for outcome in failed_tests(answer, tests) if outcome.verdict is not doubted)
+    return {
+        "failed": [(titles[o.test], o.verdict, evidence(o)) for o in failed],
+        "unconfirmed": [(titles[o.test], o) for o in every.values()],
+        "hints": answer.hints,
+        "tests": len(tests),
+    }

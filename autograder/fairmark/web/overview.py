@@ -1,27 +1,38 @@
-"""The class at a glance."""
+"""The class at a glance: the overview of index.html, with what is left to mark."""
 
-from flask import Response, request
+from typing import Any
+
+from flask import Response, url_for
 
 from fairmark.report.files import GRADES, grades_csv
-from fairmark.web.context import Context, paged
-from fairmark.web.hidden_names import plain
+from fairmark.report.overview import Tables
+from fairmark.web.context import Context
 
 
 def overview(ctx: Context) -> str:
-    cache, only = ctx.cache, request.args.get("only", "")
-    students = sorted(cache.attention.get(only, ())) if only else list(cache.marks)
-    if ctx.hidden:
-        students.sort(key=cache.handles.__getitem__)
-    words = cache.handles if ctx.hidden else cache.words
-    for word in plain(request.args.get("q", "")).split():
-        students = [s for s in students if word in words[s] or word == cache.marks[s].status]
-    if order := {"lowest": 1, "highest": -1}.get(request.args.get("sort", "")):
-        students.sort(key=lambda student: order * float(cache.marks[student].total or 0))
-    groups = {q.name: cache.groups(ctx.book, q) for q in cache.scheme.questions}
-    return ctx.render("overview.html", groups=groups, only=only, **paged(students, 25))
+    cache, view = ctx.cache, ctx.cache.view
+    page = url_for(".student", handle="-").removesuffix("-")  # Asking for each would be slow.
+    rows: dict[str, dict[str, Any]] = {}
+    for short, student in sorted(cache.students.items()):
+        cells, also = view.rows[student], " ".join(cache.marks[student].handin.aliases)
+        if ctx.hidden:
+            cells, also = [ctx.label(student), "", *cells[2:]], ""
+        rows[student] = {"cells": cells, "also": also, "href": page + short}
+
+    questions = {question.name: question for question in cache.scheme.questions}
+    flagged = sorted(name for name, students in cache.flagged.items() if students)
+    tasks = [name for name, each in questions.items() if each.manual or name in flagged]
+    return ctx.render(
+        "overview.html",
+        view=view,
+        tables=Tables(view, rows, () if ctx.hidden else view.files),
+        unnamed=ctx.unnamed,
+        questions=questions,
+        tasks=[*tasks, *(name for name in flagged if name not in questions)],
+    )
 
 
 def grades(ctx: Context) -> Response:
-    text = grades_csv(ctx.cache.scheme, list(ctx.cache.marks.values()))
+    text = grades_csv(ctx.cache.scheme, [marks for _, marks in sorted(ctx.cache.marks.items())])
     headers = {"Content-Disposition": f"attachment; filename={GRADES}"}
     return Response(text, mimetype="text/csv", headers=headers)

@@ -4,6 +4,7 @@ from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 
 from fairmark.errors import FairmarkError
+from fairmark.gradebook import Stale
 from fairmark.report import inert
 
 POLICY = (
@@ -38,4 +39,5 @@ def _headers(response: Response) -> Response:
 def plain_error(error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return Response(inert(error.description or ""), error.code, mimetype="text/plain")
-    return Response(inert(str(error)), 400, mimetype="text/plain")
+    status = 409 if isinstance(error, Stale) else 400
+    return Response(inert(str(error)), status, mimetype="text/plain")

@@ -3,8 +3,8 @@
 from flask import abort
 
 from fairmark.web.context import Context, paged
-from fairmark.web.similarity import shared_lines, source
-from fairmark.web.submission import listing
+from fairmark.web.question_code import listing, whole_code
+from fairmark.web.similarity import shared_lines
 
 
 def similar(ctx: Context) -> str:
@@ -21,13 +21,10 @@ def pair(ctx: Context, handle: str, other: str) -> str:
     ranked = [(each.first, each.second) for each in findings.pairs]
     if (first.student, second.student) not in ranked:
         abort(404, "These two are not among the similar submissions.")
-    left, right = (source(ctx.book.program(handin.program)) for handin in (first, second))
+    left, right = (whole_code(ctx.book.program(handin.program)) for handin in (first, second))
     sides = [
-        (first.student, listing(ctx.unnamed(left, first), shared_lines(left, right, findings))),
-        (
-            second.student,
-            listing(ctx.unnamed(right, second), shared_lines(right, left, findings)),
-        ),
+        (one.student, listing(ctx.unnamed(own, first, second), shared_lines(own, theirs, findings)))
+        for one, own, theirs in ((first, left, right), (second, right, left))
     ]
     same = [name for name, key in first.written.items() if second.written.get(name) == key]
     place = ranked.index((first.student, second.student))

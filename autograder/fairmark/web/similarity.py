@@ -1,9 +1,6 @@
 """Pairs of submissions that share code which few others have, whatever its names and comments."""
 
-import ast
-import builtins
 import heapq
-import keyword
 import re
 import threading
 from collections import defaultdict
@@ -12,23 +9,33 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from msgspec import Struct
+from pygments.lexers.python import PythonLexer
+from pygments.token import Comment, Name, String
 
-from fairmark.assignment.outline import DEFINITIONS, IMPORTS, bound_names
 from fairmark.gradebook import Gradebook, Scheme, open_gradebook
-from fairmark.records import Program
-from fairmark.syntax import syntax_tree
+from fairmark.web.question_code import whole_code
 
 RUN = 12  # Tokens in a fingerprint.
 LEAST = 30  # Fingerprints that a pair must share.
 COMMON = 50  # A fingerprint that more programs have, or more than half of them, says nothing.
 WEAKEST, KEPT = 0.2, 500  # The lowest score, and the most pairs, that are listed.
 LONGEST, BLOCK = 200_000, 256  # Characters of a program that are read; programs scored at once.
-_KEPT_WORDS = {*keyword.kwlist, *dir(builtins)}
-_TOKEN = re.compile(
-    r"""(#.*|(?s:\"\"\".*?(?:\"\"\"|\Z)|'''.*?(?:'''|\Z))|^[ \t]*(?:import|from) .*)"""
-    r"""|("(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?)|([^\W\d]\w*)|\.?\w+|\S""",
-    re.MULTILINE,
-)
+GIVEN = 6  # So many tokens in a row, spelt as in the handout, are the handout's.
+# Imports, and IPython's commands as they are typed and as an exported notebook has them.
+_IDLE_LINE = re.compile(r"^[ \t]*(?:(?:import|from) |[%!]|get_ipython\(\)).*", re.MULTILINE)
+
+
+class Token(Struct, frozen=True):
+    text: str
+    kind: str  # Its text, but that all variables are alike, and all strings.
+    line: int
+
+
+class Handout(Struct, frozen=True):
+    """The code that everyone was given."""
+
+    spelt: frozenset[int] = frozenset()  # Its runs of GIVEN tokens.
+    fingerprints: frozenset[int] = frozenset()
 
 
 class Pair(Struct, frozen=True):
@@ -40,49 +47,58 @@ class Pair(Struct, frozen=True):
 class Findings(Struct, frozen=True):
     pairs: list[Pair] = []  # The most alike first.
     telling: frozenset[int] = frozenset()  # The fingerprints that several have, and that count.
+    handout: Handout = Handout()
     effort: float = 0  # The steps taken, as a share of those to compare every pair in full.
 
 
-def source(program: Program) -> str:
-    """All of the student's code as one text."""
-    parts = [f"# %% cell {c.number}\n" * bool(c.number) + c.source for c in program.cells]
-    parts += [f"# %% module {place}\n{t}" for place, t in enumerate(program.siblings.values(), 1)]
-    return "\n\n".join(part.strip("\n") for part in parts).replace("\r", "")
+def _tokens(code: str) -> list[Token]:
+    """Without comments and docstrings. The code need not parse."""
+    tokens: list[Token] = []
+    line = 1
+    for _, kind, text in PythonLexer().get_tokens_unprocessed(_IDLE_LINE.sub("", code[:LONGEST])):
+        if kind in String and kind not in String.Doc:
+            if not tokens or tokens[-1].kind != "'":  # The lexer gives a string in several parts.
+                tokens.append(Token("'", "'", line))
+        elif text.strip() and kind not in Comment and kind not in String:
+            own = kind in Name and kind not in Name.Builtin and kind not in Name.Exception
+            tokens.append(Token(text, "v" if own else text, line))
+        line += text.count("\n")
+    return tokens
 
 
-def fingerprints(code: str) -> Iterator[tuple[int, int, int]]:
-    """Each run of tokens, with where it starts and ends. The code need not parse."""
-    found = [match for match in _TOKEN.finditer(code[:LONGEST]) if not match[1]]
-    tokens = ["'" if m[2] else "v" if m[3] and m[3] not in _KEPT_WORDS else m[0] for m in found]
-    for start in range(len(tokens) - RUN + 1):
-        end = start + RUN
-        yield hash(tuple(tokens[start:end])), found[start].start(), found[end - 1].end()
+def _runs(words: list[str], length: int) -> Iterator[int]:
+    return map(hash, zip(*(words[start:] for start in range(length)), strict=False))
+
+
+def read_handout(scheme: Scheme) -> Handout:
+    """With the cells that are in every notebook, and so in every script exported from one."""
+    from fairmark.authoring.notebook import SET_UP
+
+    code = "\n".join((scheme.handout, SET_UP.format(name=""), *['fairmark.check("")'] * 2))
+    parts = (code[start : start + LONGEST] for start in range(0, len(code), LONGEST))
+    tokens = [token for part in parts for token in _tokens(part)]
+    spelt = _runs([token.text for token in tokens], GIVEN)
+    return Handout(frozenset(spelt), frozenset(_runs([token.kind for token in tokens], RUN)))
+
+
+def fingerprints(code: str, handout: Handout) -> Iterator[tuple[int, list[Token]]]:
+    """Each run of the student's own tokens, with its hash."""
+    tokens = _tokens(code)
+    given = set[int]()
+    for start, run in enumerate(_runs([token.text for token in tokens], GIVEN)):
+        if run in handout.spelt:
+            given.update(range(start, start + GIVEN))
+    # Else runs across the seams of the handout's parts, in any order, would count as their own.
+    own = [token for place, token in enumerate(tokens) if place not in given]
+    for start, run in enumerate(_runs([token.kind for token in own], RUN)):
+        if run not in handout.fingerprints:
+            yield run, own[start : start + RUN]
 
 
 def shared_lines(code: str, other: str, findings: Findings) -> tuple[int, ...]:
-    shared = {mark for mark, _, _ in fingerprints(other)} & findings.telling
-    lines, line, done = set[int](), 1, 0
-    for mark, start, end in fingerprints(code):
-        line, done = line + code.count("\n", done, start), start
-        if mark in shared:
-            lines.update(range(line, line + code.count("\n", start, end) + 1))
-    return tuple(sorted(lines))
-
-
-def _handout(scheme: Scheme) -> str:
-    """The parts of the reference that students were given."""
-    lines, parts = scheme.reference.split("\n"), []
-    for node in syntax_tree(scheme.reference).body:
-        text = "\n".join(lines[node.lineno - 1 : node.end_lineno])
-        around, holes = re.subn(r"(?s)# *BEGIN SOLUTION.*?# *END SOLUTION", "", text)
-        if holes or isinstance(node, IMPORTS) or {*bound_names(node)} & {*scheme.provided}:
-            parts.append(around)
-        elif isinstance(node, DEFINITIONS):
-            heads = (inner for inner in ast.walk(node) if isinstance(inner, DEFINITIONS))
-            for head in sorted(heads, key=lambda inner: inner.lineno):
-                parts += lines[head.lineno - 1 : head.body[0].lineno - 1]
-                parts += ["raise NotImplementedError"] * (not isinstance(head, ast.ClassDef))
-    return "\n".join(parts)
+    shared = {run for run, _ in fingerprints(other, findings.handout)} & findings.telling
+    found = (each for each in fingerprints(code, findings.handout) if each[0] in shared)
+    return tuple(sorted({token.line for _, tokens in found for token in tokens}))
 
 
 def find_similar(book: Gradebook) -> Findings:
@@ -94,10 +110,10 @@ def find_similar(book: Gradebook) -> Findings:
             owners[handin.program].setdefault(handin.origin, student)
     most = max(2, sum(map(len, owners.values())) // 2)
     students = [list(each.values()) for each in owners.values()]
-    given = {mark for mark, _, _ in fingerprints(_handout(book.scheme))}
+    handout = read_handout(book.scheme)
 
     def own(key: str) -> set[int]:
-        return {mark for mark, _, _ in fingerprints(source(book.program(key)))} - given
+        return {run for run, _ in fingerprints(whole_code(book.program(key)), handout)}
 
     weigher = TfidfVectorizer(analyzer=own, max_df=max(2, min(len(owners) // 2, COMMON)))
     try:
@@ -122,7 +138,7 @@ def find_similar(book: Gradebook) -> Findings:
             elif row < column and score >= WEAKEST:
                 pairs.append(Pair(min(float(score), 1.0), first, students[column][0]))
         pairs = heapq.nlargest(KEPT, pairs, key=lambda pair: pair.score)
-    return Findings(pairs, telling, matches / (has.nnz * len(students)))
+    return Findings(pairs, telling, handout, matches / (has.nnz * len(students)))
 
 
 class Search:

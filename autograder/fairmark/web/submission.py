@@ -1,6 +1,7 @@
-"""A student's code, answers and outputs, as HTML that does nothing."""
+"""A student's answers, attachments and results, as HTML that does nothing."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -9,92 +10,58 @@ from flask import Response, abort
 from markupsafe import Markup
 from msgspec import Struct
 from msgspec.structs import replace
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers.python import PythonLexer
 
-from fairmark.assignment import Question
 from fairmark.gradebook import Handin
-from fairmark.records import Figure, Result, Test
+from fairmark.records import Attachment, Figure, Result, Test
 from fairmark.report.prose import prose
-from fairmark.web.context import Context
-from fairmark.web.similarity import source
+from fairmark.web.context import TEMPLATES, Context
+from fairmark.web.pdf_pages import draw_pages
+from fairmark.web.question_code import whole_code
 
-LONGEST = 60_000  # Characters of code that are highlighted. A longer file is shown plain.
+PDF = "application/pdf"
 NO_SCRIPT = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _TAGS = nh3.ALLOWED_TAGS - {"a", "img", "area", "map"}
 _QUOTING = {  # The fields, in and under a result, that can quote a student.
     *("runs", "notes", "outcomes", "detail", "traceback", "printed", "figures", "description"),
-    *("place", "message", "code"),
+    *("place", "message", "code", "audit", "reason"),
 }
+_drawn = lru_cache(maxsize=8)(draw_pages)
 
 
 class Shown(Struct, frozen=True):
-    """An answer, with those of its exhibits that it doesn't place itself."""
+    """An answer, with those of its attachments that it doesn't place itself."""
 
     text: Markup
-    exhibits: list[Markup]
+    attachments: list[Markup]
 
 
 def code(ctx: Context, handin: Handin) -> str:
-    return ctx.unnamed(source(ctx.book.program(handin.program)), handin) if handin.program else ""
+    if not handin.program:
+        return ""
+    return ctx.unnamed(whole_code(ctx.book.program(handin.program)), handin)
 
 
 def result(ctx: Context, handin: Handin, question: str | None = None) -> tuple[list[Test], Result]:
+    """As the tests ran, before any decision of staff."""
     tests, found = ctx.book.result(handin.program, question)
+    return tests, unnamed_result(ctx, handin, found)
+
+
+def unnamed_result(ctx: Context, handin: Handin, found: Result) -> Result:
     if not (ctx.hidden and handin.program):
-        return tests, found
+        return found
     filename = ctx.book.program(handin.program).filename
 
-    def veiled(record: Any) -> Any:
+    def unnamed(record: Any) -> Any:
         if isinstance(record, tuple):
-            return tuple(map(veiled, record))
+            return tuple(map(unnamed, record))
         if isinstance(record, str):
-            return ctx.unnamed(record.replace(filename, "submission"), handin)
+            return record and ctx.unnamed(record.replace(filename, "submission"), handin)
         fields = _QUOTING & {*record.__struct_fields__}
-        return replace(record, **{name: veiled(getattr(record, name)) for name in fields})
+        return replace(record, **{name: unnamed(getattr(record, name)) for name in fields})
 
-    answers = {name: veiled(answer) for name, answer in found.answers.items()}
-    return tests, Result(answers, veiled(found.problems))
-
-
-def answer(ctx: Context, handin: Handin, question: str) -> Shown:
-    """With no question: all the exhibits that belong to no answer."""
-    text = ctx.book.text(handin.written[question]) if question in handin.written else ""
-    pictures, exhibits = {}, []
-    for key in dict.fromkeys(handin.exhibits.get(question, ())):
-        exhibit, address = ctx.book.exhibit(key), ctx.link("picture", handin.student, exhibit=key)
-        if exhibit.kind == "text/html":
-            html = Markup(
-                nh3.clean(
-                    ctx.unnamed(exhibit.data.decode(), handin),
-                    tags=_TAGS,
-                    attributes={"*": set()},
-                )
-            )
-        elif exhibit.kind == "text/plain":
-            uncoloured = re.sub(r"\x1b\[[\d;]*m", "", exhibit.data.decode())
-            html = Markup("<pre>{}</pre>").format(ctx.unnamed(uncoloured, handin))
-        else:
-            html = Markup('<img src="{}" alt="A picture from the submission">').format(address)
-            # Jupyter calls every pasted picture image.png, so a name can stand for several.
-            pictures[exhibit.name] = "" if exhibit.name in pictures else address
-        exhibits.append((address, html))
-    rendered = prose(
-        ctx.unnamed(text, handin), {name: url for name, url in pictures.items() if name}
-    )
-    return Shown(rendered, [html for address, html in exhibits if address not in rendered])
-
-
-def picture(ctx: Context, handle: str, exhibit: str) -> Response:
-    keys = ctx.student(handle).handin.exhibits.values()
-    if (
-        not any(exhibit in own for own in keys)
-        or "image/" not in (found := ctx.book.exhibit(exhibit)).kind
-    ):
-        abort(404, "That picture is not in the submission.")
-    # An SVG that is opened in a tab of its own is a page, and would run its scripts.
-    return Response(found.data, mimetype=found.kind, headers={"Content-Security-Policy": NO_SCRIPT})
+    answers = {name: unnamed(answer) for name, answer in found.answers.items()}
+    return Result(answers, unnamed(found.problems), refused=unnamed(found.refused))
 
 
 def figures(result: Result) -> list[Figure]:
@@ -103,18 +70,62 @@ def figures(result: Result) -> list[Figure]:
     return list(dict.fromkeys(figure for outcome in outcomes for figure in outcome.figures))[:6]
 
 
-def definitions(code: str, question: Question) -> str:
-    """The last definition of each of the question's functions. The code need not parse."""
-    found = []
-    for name in question.functions:
-        start = rf"^(?:async +)?(?:def|class) +{re.escape(name)}\b"
-        found += re.findall(rf"(?m){start}.*(?:\n+(?:[ \t)]|#(?! %%)).*)*", code)[-1:]
-    return "\n\n".join(found)
+def answer(ctx: Context, handin: Handin, question: str) -> Shown:
+    text = ctx.book.text(handin.written[question]) if question in handin.written else ""
+    own = {key: ctx.book.exhibit(key) for key in handin.exhibits.get(question, ())}
+    pictures: dict[str, str] = {}
+    for key, attachment in own.items():
+        if attachment.name and attachment.kind.startswith("image/"):
+            # Jupyter calls every pasted picture image.png, so a name can stand for several.
+            address = ctx.link("picture", handin.student, attachment=key)
+            pictures[attachment.name] = "" if attachment.name in pictures else address
+    rendered = prose(ctx.unnamed(text, handin), pictures)
+    rest = (_html(ctx, handin, key, each) for key, each in own.items() if key not in rendered)
+    return Shown(rendered, list(rest))
 
 
-@lru_cache(maxsize=64)
-def listing(code: str, marked: tuple[int, ...] = ()) -> Markup:
-    if len(code) > LONGEST:
-        return Markup("<pre>{}</pre>").format(code)
-    formatter = HtmlFormatter(linenos="inline", hl_lines=marked, linespans="line", cssclass="code")
-    return Markup(highlight(code, PythonLexer(stripnl=False), formatter))
+def elsewhere(ctx: Context, handin: Handin, question: str) -> tuple[list[Markup], list[Markup]]:
+    """What is not part of this answer: the files that may yet hold it, and a notebook's outputs."""
+    files, outputs = [], []
+    others = {key: name for name, keys in handin.exhibits.items() for key in keys}
+    for key, owner in others.items():
+        if key not in handin.exhibits.get(question, ()):
+            attachment = ctx.book.exhibit(key)
+            is_file = attachment.name and not attachment.name.startswith("attachment:")
+            if attachment.kind == PDF or (is_file and not owner):
+                files.append(_html(ctx, handin, key, attachment))
+            elif not owner:
+                outputs.append(_html(ctx, handin, key, attachment))
+    return files, outputs
+
+
+def _html(ctx: Context, handin: Handin, key: str, attachment: Attachment) -> Markup:
+    if attachment.kind == PDF:
+        address = ctx.link("pdf", handin.student, attachment=key)
+        page = '<p class="soft">{}</p><div data-pages="{}"><p>Drawing its pages…</p></div>'
+        return Markup(page).format("A PDF" if ctx.hidden else attachment.name, address)
+    if attachment.kind.startswith("image/"):
+        address = ctx.link("picture", handin.student, attachment=key)
+        return Markup('<img src="{}" alt="A picture from the submission">').format(address)
+    text = ctx.unnamed(re.sub(r"\x1b\[[\d;]*m", "", attachment.data.decode()), handin)
+    if attachment.kind == "text/html":
+        return Markup(nh3.clean(text, tags=_TAGS, attributes={"*": set()}))
+    return Markup("<pre>{}</pre>").format(text)
+
+
+def _own(ctx: Context, handle: str, key: str, kind: str) -> Attachment:
+    own = {each for keys in ctx.student(handle).handin.exhibits.values() for each in keys}
+    if key not in own or not (found := ctx.book.exhibit(key)).kind.startswith(kind):
+        abort(404, "That is not in the submission.")
+    return found
+
+
+def picture(ctx: Context, handle: str, attachment: str) -> Response:
+    found = _own(ctx, handle, attachment, "image/")
+    # An SVG that is opened in a tab of its own is a page, and would run its scripts.
+    return Response(found.data, mimetype=found.kind, headers={"Content-Security-Policy": NO_SCRIPT})
+
+
+def pdf(ctx: Context, handle: str, attachment: str) -> Callable[[], str]:
+    data = _own(ctx, handle, attachment, PDF).data
+    return lambda: TEMPLATES.get_template("pdf.html").render(pages=_drawn(data))

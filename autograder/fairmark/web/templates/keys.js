@@ -1,9 +1,8 @@
-"use strict";
 // Keys and clicks take turns in one queue, each on the page as the one before it left it.
 // So a marker can type ahead of the server, and no key lands on the wrong answer.
 const $ = (selector, root = document) => root.querySelector(selector);
-const queue = [];
-let busy = false, loaded = location.href, timer;
+const queue = [], rubrics = {};
+let busy = false, loaded = location.href, pagesOpened = 0, timer;
 
 async function enqueue(job) {
   queue.push(job);
@@ -14,27 +13,70 @@ async function enqueue(job) {
       await queue.shift()();
     } catch (error) {
       queue.length = 0;
-      const offline = "Not saved: fairmark does not answer. Is it still running?";
-      $("#notice span").textContent = error instanceof TypeError ? offline : error.message;
-      $("#notice").hidden = false;
+      stopWith(error instanceof TypeError ? "Not saved: fairmark does not answer. Is it still running?" : error.message);
     }
   }
   document.body.ariaBusy = busy = false;
+  showPdfs();
 }
 
-async function load(address, options, parts = ["#bar", "#main"]) {
-  const response = await fetch(address, options);
-  const text = await response.text();
-  if (response.status === 409) {
-    const typed = ["comment", "text", "why"].map((name) => options.body.get(name)).filter(Boolean);
-    await load(loaded);
-    throw new Error([text, ...typed.map((words) => `You had typed: ${words}`)].join("\n"));
-  }
-  if (!response.ok) throw new Error(text);
+// Until the marker dismisses this, neither a key nor a click does anything.
+function stopWith(message) {
+  $("#notice span").textContent = message;
+  $("#notice").showModal();
+  $("#notice").focus(); // Not its button, which an Enter typed ahead would press.
+}
+
+async function fetchPage(address, options) {
+  const response = await fetch(address, options), text = await response.text();
+  if (!response.ok) throw Object.assign(new Error(text), { stale: response.status === 409 });
   const page = new DOMParser().parseFromString(text, "text/html");
-  for (const part of parts) $(part).replaceWith($(part, page));
-  [document.title, loaded, $("#notice").hidden] = [page.title, response.url, true];
+  [document.title, loaded] = [page.title, response.url];
+  return page;
+}
+
+// Puts parts of `page` in place of ours, and keeps what is open, scrolled, or typed but not sent.
+function redraw(page, parts, sent) {
+  for (const part of parts) {
+    const old = $(part), fresh = $(part, page), top = $("#panel")?.scrollTop;
+    for (const { id, open } of old.querySelectorAll("details[id]")) $(`#${CSS.escape(id)}`, fresh)?.toggleAttribute("open", open);
+    for (const field of old.querySelectorAll("form [name]:is(input, textarea, select)")) {
+      if (field.form === sent || field.value === field.defaultValue) continue;
+      const successor = $(`[name="${field.name}"]:not(button)`, fresh);
+      if (successor && successor.defaultValue === field.defaultValue) successor.value = field.value;
+      else append($("#unsaved"), "p", `Not saved, but you had typed: ${field.value}`).className = "flag";
+    }
+    old.replaceWith(fresh);
+    $("#panel")?.scrollTo(0, top);
+  }
   settle();
+}
+
+// The keys for items mean what the marker last saw, so a change to one must not pass unnoticed.
+function rubricChanged() {
+  const { question, rubric } = $("#panel")?.dataset ?? {}, before = rubrics[question] ?? "";
+  rubrics[question] = rubric;
+  return rubric !== undefined && !rubric.startsWith(before);
+}
+
+async function reload() {
+  redraw(await fetchPage(loaded), ["#bar", "#main"]);
+  drawTables();
+  rubricChanged();
+}
+
+async function visit(address, remember) {
+  await saveComment();
+  if (remember) history.replaceState({ ...history.state, scroll: scrollY }, "");
+  const page = await fetchPage(address), { hash } = new URL(address);
+  for (const part of ["#bar", "#unsaved", "#main"]) $(part).replaceWith($(part, page));
+  if (remember) history.pushState(null, "", loaded + hash);
+  pagesOpened++;
+  settle();
+  drawTables();
+  if (remember && hash) $(hash).scrollIntoView();
+  else if (remember || history.state?.scroll) scrollTo(0, history.state?.scroll ?? 0);
+  if (rubricChanged()) throw new Error("The rubric has changed since you last saw it. Check what its keys give now.");
 }
 
 function settle() {
@@ -44,40 +86,44 @@ function settle() {
     if (fit > 0 && fit < 1 && math.scrollWidth > math.parentNode.clientWidth) math.style.fontSize = `${Math.max(fit, 0.6)}em`;
   }
   clearTimeout(timer);
-  if ($("[data-busy]")) timer = setTimeout(() => enqueue(() => load(loaded)), 500);
+  if ($("[data-busy]")) timer = setTimeout(() => enqueue(reload), 500);
+}
+
+// Drawing a PDF takes a moment, for which no key should wait.
+async function showPdfs() {
+  for (const box of document.querySelectorAll("[data-pages]")) {
+    const address = box.dataset.pages;
+    if (!address || !box.isConnected) continue;
+    delete box.dataset.pages;
+    const response = await fetch(address).catch(() => null);
+    if (response?.ok) box.innerHTML = await response.text();
+    else box.textContent = "Its pages did not load. Open this page again.";
+  }
 }
 
 const changed = () => [...document.querySelectorAll("[name=comment]")].find((field) => field.value !== field.defaultValue);
 
 // The fields stay in place: a marker who lost the focus would type commands without knowing it.
 async function saveComment() {
-  const field = changed(), sent = field?.value;
-  if (!field) return;
-  await send($("[value=save]", field.form), ["#seen-mark", "#seen-add", "#flags", "#saved"]);
-  field.defaultValue = sent;
+  const field = changed(), text = field?.value;
+  if (field && (await send($("[value=comment]", field.form), ["#state", "#flags", "#saved"]))) field.defaultValue = text;
 }
 
-async function go(address) {
-  await saveComment();
-  await load(address);
-  const { hash } = new URL(address);
-  history.pushState(null, "", loaded + hash);
-  if (hash) $(hash).scrollIntoView();
-  else scrollTo(0, 0);
-}
-
+// Every save names the state that the page shows, and the server refuses it if that has changed.
 async function send(button, parts = ["#panel"]) {
-  if (!button?.form.reportValidity()) return;
-  if (button.dataset.confirm && !confirm(button.dataset.confirm)) return;
-  const body = new URLSearchParams(new FormData(button.form, button));
-  const panel = button.closest("#panel");
-  if (panel) body.set("members", panel.dataset.members);
-  await load(loaded, { method: "POST", body }, panel ? [...parts, "#progress", "#files"] : undefined);
-}
-
-async function search(form) {
-  await load(`${form.action}?${new URLSearchParams(new FormData(form))}`, {}, ["#found"]);
-  history.replaceState(null, "", loaded);
+  if ($("#notice").open || !button.form.reportValidity()) return false;
+  if (button.dataset.confirm && !confirm(button.dataset.confirm)) return false;
+  const body = new URLSearchParams([...new FormData(button.form, button), ...Object.entries($("#state").dataset)]);
+  try {
+    const page = await fetchPage(loaded, { method: "POST", body });
+    redraw(page, $("#panel") ? [...parts, "#progress", "#behind"] : ["#main"], button.form);
+  } catch (error) {
+    if (!error.stale) throw error;
+    await reload();
+    throw new Error(`${error.message} The page now shows it as it stands.`);
+  }
+  rubricChanged();
+  return true;
 }
 
 function remember(name, value) {
@@ -85,16 +131,17 @@ function remember(name, value) {
 }
 
 async function activate(element) {
-  if (element.matches("a")) return go(element.href);
-  if (element.id === "help") return $("dialog").showModal();
+  if (element.onclick) return element.click();
+  if (element.matches("a")) return visit(element.href, true);
+  if (element.id === "help") return $("#keys").showModal();
   if (element.id === "hide") {
     remember("hidden", element.ariaPressed === "true" ? 0 : 1);
-    return load(loaded);
+    return reload();
   }
   if (element.matches("button")) return send(element);
   if (element.matches("summary")) {
     element.parentNode.open ^= true;
-    element = $("input:not([type=hidden])", element.parentNode);
+    element = $("input", element.parentNode);
   }
   element?.focus();
   if (element?.matches("textarea")) element.selectionStart = element.value.length;
@@ -103,8 +150,8 @@ async function activate(element) {
 
 async function finish(field) {
   if (field.type === "search") {
-    await search(field.form);
-    return $("#found td a") && go($("#found td a").href);
+    const first = $("td a", field.closest("section"));
+    return first && visit(first.href, true);
   }
   if (field.name === "comment") await saveComment();
   else if (field.form) return send($("button", field.form));
@@ -116,10 +163,7 @@ const isField = (element) => element.matches("input, textarea, select");
 // A key that was pressed while the queue was busy: do what the browser would have done with it.
 async function press(key, shift) {
   const focused = document.activeElement;
-  if (key === "Escape") {
-    $("#notice").hidden = true;
-    return focused.blur();
-  }
+  if (key === "Escape") return focused.blur();
   if (key === "Tab") {
     const all = [...document.querySelectorAll("a, button, input, select, textarea, summary")].filter((e) => e.checkVisibility());
     const next = all[all.indexOf(focused) + (shift ? -1 : 1)];
@@ -127,55 +171,59 @@ async function press(key, shift) {
     return next?.matches("input") && next.select();
   }
   if (!isField(focused)) {
-    if (!$("#notice").hidden) return; // Else the next key would sweep it away unread.
     const target = key === "Enter" && focused.closest("a, button, summary");
     const element = target || $(`[data-key="${CSS.escape(key)}"]`);
     return element && activate(element);
   }
   if (key === "Enter" && !shift) return finish(focused);
-  if (!focused.setRangeText) return;
+  if (focused.matches("select")) {
+    const options = [...focused.options], from = focused.selectedIndex + 1;
+    const next = [...options.slice(from), ...options].find((option) => option.value.startsWith(key));
+    return next && (next.selected = true);
+  }
   const { selectionStart: start, selectionEnd: end } = focused;
   if (key === "Backspace") focused.setRangeText("", Math.max(0, start - (start === end)), end, "end");
   else focused.setRangeText(key === "Enter" ? "\n" : key, start, end, "end");
   focused.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
+const leaves = (element) => element.matches("[download], [target]");
+
 addEventListener("keydown", (event) => {
   const { key, shiftKey, target } = event;
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || $("dialog").open) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || $("dialog[open]")) return;
   const ours = key === "Escape" || (key === "Enter" && !shiftKey);
   const native = isField(target) ? !ours : !ours && !$(`[data-key="${CSS.escape(key)}"]`);
   if (busy ? !/^(.|Enter|Escape|Tab|Backspace)$/u.test(key) : native) return;
-  if (key === "Enter" && target.matches("[download], [target]")) return;
+  if (key === "Enter" && leaves(target)) return;
   event.preventDefault();
   // A key that is held down would toggle an item on and off, or skip answers unseen.
   if (!event.repeat || isField(target) || "jk".includes(key)) enqueue(() => press(key, shiftKey));
 });
 
 addEventListener("click", (event) => {
-  const element = event.target.closest("a:not([download], [target]), button");
+  const element = event.target.closest("a, button"), page = pagesOpened;
   if (event.detail) event.target.closest("summary")?.blur(); // So that Enter still moves on.
-  if (!element || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (!element || element.onclick || leaves(element) || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
+  if (element.closest("dialog")) return element.closest("dialog").close();
   element.blur();
-  const again = () => (element.isConnected || !element.value ? element : $(`[value="${element.value}"]`));
-  enqueue(() => again() && activate(again()));
+  // A click is meant for the page that it was made on, though an earlier save may redraw its button.
+  const again = () => (element.isConnected || !element.value ? element : $(`button[value="${element.value}"]`));
+  enqueue(() => page === pagesOpened && again() && activate(again()));
 });
 
 // Pressing a button or a link must not take the focus first: leaving the comment redraws them.
 addEventListener("mousedown", (event) => {
-  if (changed() && event.target.closest("a, #panel > form:first-of-type button")) event.preventDefault();
+  if (changed() && event.target.closest("a, #marking button")) event.preventDefault();
 });
 addEventListener("focusout", ({ target }) => target.name === "comment" && enqueue(saveComment));
 addEventListener("change", ({ target }) => target.id === "marker" && remember("marker", target.value));
-addEventListener("input", ({ target }) => {
-  if (target.type !== "search") return;
-  clearTimeout(timer);
-  timer = setTimeout(() => enqueue(() => target.isConnected && search(target.form)), 120);
-});
 addEventListener("submit", (event) => event.preventDefault());
-addEventListener("popstate", () => enqueue(async () => (await saveComment(), load(location.href))));
+addEventListener("popstate", () => {
+  const same = location.href.split("#")[0] === loaded.split("#")[0] && $("#data");
+  enqueue(same ? drawTables : () => visit(location.href, false));
+});
 addEventListener("beforeunload", (event) => (busy || changed()) && event.preventDefault());
-if (!document.cookie.includes("fairmark-seat=")) remember("seat", crypto.randomUUID());
-document.body.ariaBusy = false;
-settle();
+if (!document.cookie.includes("fairmark-seat=")) remember("seat", Math.random());
+enqueue(() => (settle(), drawTables(), rubricChanged()));

@@ -1,0 +1,37 @@
+import io
+
+from PIL import Image
+
+from fairmark.records import Attachment
+from fairmark.web import pdf_pages
+from markers import press, write
+
+
+def pdf(*colours, size=(200, 300)):
+    first, *rest = (Image.new("RGB", size, colour) for colour in colours)
+    first.save(file := io.BytesIO(), "PDF", save_all=True, append_images=rest)
+    return file.getvalue()
+
+
+def attach(book, student, data):
+    key = book.store(Attachment(f"{student}.pdf", "application/pdf", data))
+    write(book, student, "See my PDF.", exhibits={"": (key,)}, documents={f"{student}.pdf": key})
+
+
+def test_a_pdfs_pages_are_shown_as_pictures_and_a_damaged_one_says_so(book, marker):
+    attach(book, "ada", pdf("red", "blue"))
+    attach(book, "bo", b"%PDF-1.7 and no more")
+    page = marker("mark/{}/essay", "ada")
+    page.wait_for_selector("img.page")
+    seen = (Image.open(io.BytesIO(each.screenshot())) for each in page.locator("img.page").all())
+    colours = [tuple(round(part / 255) for part in each.getpixel((50, 50))[:3]) for each in seen]
+    assert colours == [(1, 0, 0), (0, 0, 1)]
+    assert not page.locator("embed, object, iframe").count()
+    press(page, "f", "Enter")
+    page.wait_for_selector("text=This PDF can't be shown")
+
+
+def test_a_long_pdf_is_cut_short_and_a_page_of_any_shape_has_a_bounded_size():
+    pages = pdf_pages.draw_pages(pdf(*["white"] * (pdf_pages.MOST + 1), size=(1, 9000)))
+    assert (len(pages.jpegs), pages.count) == (pdf_pages.MOST, pdf_pages.MOST + 1)
+    assert Image.open(io.BytesIO(pages.jpegs[0])).height <= pdf_pages.HEIGHT + 1
