@@ -1,13 +1,13 @@
 """`new`: a small working assignment to edit."""
 
 import importlib.util
-import keyword
 import re
 import sys
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
+from fairmark.assignment.files import is_name
 from fairmark.authoring.folder import write_files
 from fairmark.errors import FairmarkError
 from fairmark.text import read_text
@@ -39,17 +39,17 @@ def fill(folder: Path, files: Mapping[str, bytes]) -> list[str]:
     return sorted(files)
 
 
-def module_name_for(folder: str) -> str:
-    """The folder's name, unless Python or one of an assignment's own files would trip over it."""
-    letters = (c for c in unicodedata.normalize("NFKD", folder) if not unicodedata.combining(c))
-    name = re.sub(r"[^a-z0-9]+", "_", "".join(letters).lower()).strip("_")
+def module_name_for(*titles: str) -> str:
+    """From the first title that neither Python nor an assignment's own files would trip over."""
     taken = {"experiment", "mistakes", "conftest", "data", "written", "alternatives", "reference"}
-    if (
-        not name.isidentifier()
-        or keyword.iskeyword(name)
-        or name in {*taken, *sys.stdlib_module_names}
-        or "test" in name.split("_")
-        or getattr(importlib.util.find_spec(name), "origin", None)
-    ):
-        return "homework"
-    return name
+    for title in titles:
+        letters = (c for c in unicodedata.normalize("NFKD", title) if not unicodedata.combining(c))
+        name = re.sub(r"[^a-z0-9]+", "_", "".join(letters).lower()).strip("_")
+        if (
+            is_name(name)
+            and name not in {*taken, *sys.stdlib_module_names}
+            and "test" not in name.split("_")
+            and not getattr(importlib.util.find_spec(name), "origin", None)
+        ):
+            return name
+    return "homework"

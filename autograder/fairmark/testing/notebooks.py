@@ -5,6 +5,7 @@ import contextlib
 import copy
 import re
 import shutil
+import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -89,9 +90,11 @@ def run_notebook(file: str, variables: dict[str, Any]) -> None:
                     raise
                 # Most cells fail until the questions above them are answered.
                 warnings.warn(f"{place}, line {node.lineno}: {error!r}", stacklevel=1)
-        for name in (n for question in cell.checks for n in asked.get(question, ())):
-            with contextlib.suppress(Exception):  # What can't be copied counts as it ends up.
-                answers[name] = copy.deepcopy(variables[name])
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            pyplot.close("all")  # As in Jupyter, each cell starts a new figure.
+        names = {name for question in cell.checks for name in asked.get(question, ())}
+        with contextlib.suppress(Exception):  # What can't be copied counts as it ends up.
+            answers |= copy.deepcopy({name: variables[name] for name in names & variables.keys()})
     variables.update(answers)
 
 

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -28,9 +28,14 @@ class TestCellWriter:
 
     __test__ = False
 
-    def __init__(self, names: GradedNames) -> None:
+    def __init__(self, names: GradedNames, cases: Iterable[Case]) -> None:
         self._names = names
-        self._by_public: dict[str, str] = {}  # From a name to the statement that defined it.
+        # From a name to the statement that defined it. A function may rely on a later import.
+        nodes = (node for case in cases for node in syntax_tree(case.source).body)
+        imports = [node for node in nodes if isinstance(node, IMPORTS)]
+        self._by_public = {
+            name: ast.unparse(node) for node in imports for name in bound_names(node)
+        }
         self._by_any: dict[str, str] = {}
 
     def left_for(self, tree: ast.Module) -> list[str]:

@@ -43,7 +43,7 @@ class _Tests(NamedTuple):
 class Draft:
     def __init__(self, path: Path) -> None:
         self.path, self.notes = path, list[str]()
-        self.module = module_name_for(re.sub(r"^[\W\d_]+", "", path.stem))
+        self.module = module_name_for(stem := re.sub(r"^[\W\d_]+", "", path.stem), f"hw {stem}")
         self.questions: dict[str, QuestionSettings] = {}
         self.given: list[str] = []  # Both are paths from the notebook's folder.
         self.private: list[str] = []
@@ -126,7 +126,8 @@ class Draft:
         return files | {name: text.encode() for name, text in texts.items()}
 
     def _cells(self, names: GradedNames) -> Iterator[Json]:
-        writer = TestCellWriter(names)
+        cases = (case for item in self._items if isinstance(item, _Tests) for case in item.cases)
+        writer = TestCellWriter(names, cases)
         for item in self._items:
             if isinstance(item, _Code):
                 head, _, rest = item.cell["source"].partition("\n")
