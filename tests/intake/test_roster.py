@@ -92,6 +92,10 @@ def test_a_workbook_keeps_leading_zeros_and_finds_its_sheet(tmp_path):
             "#0042,#bkim,Kim,Bo,#",
             Person("bkim", "Bo Kim", ("0042",)),
         ),
+        (
+            "Identifier,Full name,Grade\nParticipant 11,Bo Kim,5\nTotal,,5\n",
+            Person("11", "Bo Kim", lms="moodle"),
+        ),
         ("student\ns01\n", Person("s01")),
     ],
 )

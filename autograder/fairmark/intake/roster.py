@@ -34,10 +34,11 @@ def participant_prefix(table: Table) -> str | None:
     """Of Moodle's grading worksheet: `Participant `, or what that is in the site's language."""
     first = table.column("identifier") or 0
     found = [re.fullmatch(r"(\D+)\d+", row[first]) for row in table.rows]
-    prefixes = {match[1] if match else "" for match in found}
+    prefixes = Counter(match[1] for match in found if match)
     # Every language has "Last modified (submission)" and "Last modified (grade)".
     pairs = Counter(cell.partition("(")[0] for cell in table.header.cells if cell.endswith(")"))
-    if len(prefixes) == 1 and (prefix := prefixes.pop()):
+    prefix = max(prefixes, key=prefixes.__getitem__, default="")
+    if prefixes[prefix] * 2 >= len(found) > 0:  # Staff may have added a row, such as a total.
         translated = 2 in pairs.values() and table.column("student", "username") is None
         if translated or prefix.casefold() == "participant ":
             return prefix

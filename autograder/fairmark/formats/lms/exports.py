@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from fairmark.errors import FairmarkError
 from fairmark.formats.lms.uploads import CANVAS_COMPUTES, Column
-from fairmark.intake.roster import ABOUT_STUDENTS, is_canvas, participant_prefix
+from fairmark.intake.roster import ABOUT_STUDENTS, is_canvas, participant_prefix, people
 from fairmark.intake.table import Row, Table, label
 
 _HEADINGS = {
@@ -109,7 +109,8 @@ def _targets(table: Table, lms: str) -> list[Target]:
         again = {label(heading.partition("(")[2]) for heading in headings} - {""} | {"grade"}
         grades = [index for index, heading in enumerate(headings) if label(heading) in again]
         most = table.column("maximumgrade")
-        return [Target(i, headings[i], read_number(table.rows[0][most or i + 1])) for i in grades]
+        row = next(row for row, _ in people(table))
+        return [Target(i, headings[i], read_number(row[most or i + 1])) for i in grades]
     if lms not in _HEADINGS:
         free = (i for i, h in enumerate(headings) if label(h) not in ABOUT_STUDENTS)
         return [Target(i, headings[i]) for i in free if not lms or label(headings[i]) == "score"]
