@@ -121,9 +121,9 @@ def test_a_new_id_does_not_let_the_class_displace_a_file_that_came_by_email(book
     assert enter(book, "a", *first, roster=ROSTER)["1001"] == "77.py"
 
 
-def hand_in(book, name, files):
-    with open_download([write(book.folder / name, files)], WANTED) as download:
-        enrol(book, download, book.policy, ())
+def hand_in(book, name, files, roster=()):
+    with open_download([write(book.folder / name, files)], WANTED, roster) as download:
+        enrol(book, download, book.policy, roster)
     return book.handins()
 
 
@@ -140,6 +140,8 @@ def test_a_later_download_keeps_the_code_or_the_answers_that_it_lacks(book):
     assert after["2"].written == before["2"].written and after["2"].program != before["2"].program
     assert all("last attempt" in handin.guesses[0] for handin in after.values())
     assert hand_in(book, "second.zip", second) == after
+    renamed = hand_in(book, "second.zip", second, [Person("s1", aliases=("1",))])
+    assert renamed["s1"].program == before["1"].program
 
 
 def test_what_staff_remove_from_a_class_folder_is_gone(book):
@@ -159,3 +161,11 @@ def test_a_document_reaches_the_marker_and_a_change_to_it_flags_their_mark(book,
     book.override("ada", "essay", Fraction(0), who="tutor", why="Blank.")
     hand_in(book, "class", {f"ada/{name}": "Two"})
     assert book.marks_of("ada").flags
+
+
+@pytest.mark.parametrize("handed_in", [[], ["bl2.py"]])
+def test_a_student_who_is_dropped_from_the_roster_leaves_nothing_to_a_namesake(book, handed_in):
+    enter(book, "a", "ada.py", *handed_in, roster=(*ROSTER, Person("1003", "Bo Li", ("bl2",))))
+    book.override("1003", "mean", Fraction(1), who="tutor", why="Oral exam.")
+    assert enter(book, "a", "ada.py", *handed_in, roster=ROSTER)["1002"] == ""
+    assert not book.overrides("1002")

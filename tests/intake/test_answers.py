@@ -36,6 +36,7 @@ def read(tmp_path):
         ([markdown("So.", "answer:essay"), markdown("Also.", "answer:essay")], "So.\n\nAlso."),
         ([EMPTY, markdown("# My answer\nSo.")], "# My answer\nSo."),
         ([EMPTY, code("# So."), code(WORK), code("print(1)")], "````python\n# So.\n````"),
+        ([code("plot = ...", "answer:essay")], ""),
         ([code("# So.", "answer:essay")], "````python\n# So.\n````"),
         ([markdown("So."), markdown("#### More"), markdown("### Next")], "So.\n\n#### More"),
         ([EMPTY, markdown("Explain why the mean is not the medain.")], ""),  # Staff mended a typo.

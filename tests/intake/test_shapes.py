@@ -4,6 +4,9 @@ import pytest
 
 from downloads import notebook, take, text, write, zipped
 from fairmark.assignment import load_assignment
+from fairmark.authoring.handout import handout_files
+from fairmark.authoring.new import new
+from fairmark.authoring.stub import make_stub
 from fairmark.intake import Wanted
 
 SEARCH = "import util\ndef depth_first(graph):\n    return util.walk(graph)\n"
@@ -151,3 +154,15 @@ def test_a_notebook_whose_answers_are_variables_is_work(read, tmp_path, cell):
     assert not read({"tips.ipynb": notebook(stub)}, wanted).begun
     ada = read({"Copy of tips.ipynb": notebook(cell)}, wanted)
     assert (text(ada), ada.begun, ada.attempt.guesses) == (cell, True, ())
+
+
+@pytest.mark.parametrize("shape", ["notebook", "script", "project"])
+def test_a_real_handout_is_one_submission_that_holds_no_work(tmp_path, shape):
+    new(tmp_path / shape, shape)
+    assignment = load_assignment(tmp_path / shape)
+    wanted, handout = Wanted.of(assignment), handout_files(assignment, make_stub(assignment))
+    (ada,) = take(write(tmp_path / "ada.zip", handout), wanted=wanted)[0].values()
+    assert (ada.begun, ada.attempt.guesses, any(ada.answers.values())) == (False, (), False)
+    assert {assignment.first_file, *ada.program.others} == set(assignment.files)
+    (bo,) = take(write(tmp_path / "bo.zip", handout | assignment.files), wanted=wanted)[0].values()
+    assert (bo.begun, bo.attempt.guesses, text(bo)) == (True, (), assignment.source)

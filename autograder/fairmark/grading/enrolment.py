@@ -1,7 +1,7 @@
 """Entering a download into a gradebook that may already hold earlier ones."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
 from pathlib import PurePath
@@ -44,7 +44,8 @@ def enrol(
 ) -> None:
     """Record who handed in what. Students who are not in this download keep what they have."""
     stored = book.handins()
-    now, policy = _under_roster_ids(book, stored, policy, roster)
+    strangers = {one.origin for id in download.unmatched for one in download.attempts[id]}
+    now, policy = _under_roster_ids(book, stored, policy, roster, strangers)
     unmatched, new, codeless = set(download.unmatched), [], set()
     for one in download.submissions(partial(choose, policy), score):
         origins = tuple(attempt.origin for attempt in download.attempts[one.student])
@@ -56,13 +57,14 @@ def enrol(
     # The same work may now be under other ids, as when a roster gives a group its members.
     owners = defaultdict(list)
     for handin in new:
-        owners[handin.origin, book.fingerprint(handin.program)].append(handin.student)
+        owners[handin.origin, book.fingerprint(handin.program)].append(handin)
     for old in [old for student, old in now.items() if student not in download.attempts]:
         if heirs := owners.get((old.origin, book.fingerprint(old.program))):
             del now[old.student]
             # A group's new members are not owed what one who has left was given.
-            if heirs := [id for id in heirs if not old.members or _is_called(download, id, old)]:
-                policy = _inherit(book, policy, old.student, heirs)
+            ids = [one.student for one in heirs if not old.members or _share_an_id(one, old)]
+            if ids:
+                policy = _inherit(book, policy, old.student, ids)
 
     few = len(new) <= len(now.keys() - download.attempts.keys())
     outranked = set()
@@ -88,21 +90,32 @@ def follow_roster(book: Gradebook, roster: Sequence[Person]) -> None:
 
 
 def _under_roster_ids(
-    book: Gradebook, stored: dict[str, Handin], policy: Policy, roster: Sequence[Person]
+    book: Gradebook,
+    stored: dict[str, Handin],
+    policy: Policy,
+    roster: Sequence[Person],
+    strangers: Container[str] = (),
 ) -> tuple[dict[str, Handin], Policy]:
-    """Those who have handed in, by the ids that they now go by."""
+    """Those who have handed in, by the ids that they now go by.
+
+    `strangers` are the origins of work that is known to match nobody on the roster.
+    """
     ids = {person.student for person in roster}
     now: dict[str, Handin] = {}
     for handed_in in (False, True):
         part = [handin for handin in stored.values() if bool(handin.origin) is handed_in]
         for old, found in zip(part, match(part, roster), strict=True):
-            if found.people and not found.group:
-                handin = _of(found.people[0], old)
+            person = (
+                None if found.group or old.origin in strangers else next(iter(found.people), None)
+            )
+            # One who is dropped from the roster leaves nothing to a namesake.
+            if person and (handed_in or _share_an_id(person, old)):
+                handin = _of(person, old)
             else:
                 student = old.student
                 while handed_in and (student in ids or student in now):  # Another's, by chance.
                     student += "+"
-                handin = _renamed(old, student)
+                handin = structs.replace(_renamed(old, student), unmatched=bool(roster))
             if handin.student != old.student:
                 policy = _inherit(book, policy, old.student, [handin.student])
             if handed_in:
@@ -122,10 +135,8 @@ def _renamed(handin: Handin, student: str) -> Handin:
     return structs.replace(handin, student=student, lms_id="" if own == student else own)
 
 
-def _is_called(download: Download, student: str, old: Handin) -> bool:
-    return not {student, *download.attempts[student][-1].aliases}.isdisjoint(
-        (old.student, *old.aliases)
-    )
+def _share_an_id(first: Envelope | Person, second: Envelope) -> bool:
+    return not {first.student, *first.aliases}.isdisjoint((second.student, *second.aliases))
 
 
 def _record(
@@ -135,9 +146,8 @@ def _record(
     policy: Policy,
     roster: Sequence[Person],
 ) -> None:
-    now = {
-        person.student: Handin(person.student, person.name, person.aliases) for person in roster
-    } | now
+    missing = {one.student: Handin(one.student, one.name, one.aliases) for one in roster}
+    now = missing | now
     book.record_setting("policy", policy)
     for student in stored.keys() - now.keys():
         book.remove(student)
@@ -190,8 +200,12 @@ def handin_of(book: Gradebook, submission: Submission) -> Handin:
 def _with_earlier(book: Gradebook, policy: Policy, new: Handin, codeless: bool) -> Handin:
     """As `work.with_earlier`, for an attempt that came in an earlier download."""
     unanswered = not new.written and any(question.manual for question in book.scheme.questions)
-    history = book.history(new.student) if codeless or unanswered else []
-    others = takewhile(lambda old: not _same_file(old.origin, new.origin), (h for _, h in history))
+    if not (codeless or unanswered):
+        return new
+    # Until a roster gave them its id, they went by the download's.
+    history = [old for _, old in book.history(new.lms_id) if old.id_in_lms == new.lms_id]
+    history += [old for _, old in book.history(new.student)]
+    others = takewhile(lambda old: not _same_file(old.origin, new.origin), history)
     earlier = [old for old in others if old.origin and old.origin not in new.attempts]
     if not earlier or _outranks(
         old := earlier[-1], new, structs.replace(policy, attempts="latest")

@@ -15,7 +15,7 @@ from fairmark.intake.documents import Block
 from fairmark.intake.files import MIB, File
 from fairmark.intake.handout_text import added_text
 from fairmark.intake.notebook_code import SKIP_TAG
-from fairmark.intake.progress import definitions
+from fairmark.intake.progress import HOLE, definitions
 from fairmark.intake.records import Wanted
 from fairmark.text import decode
 
@@ -94,9 +94,9 @@ def _parts(blocks: Sequence[Block], wanted: Wanted) -> dict[tuple[str, bool], li
         tagged = next((q for q in wanted.manual if f"answer:{q}" in block.tags), "")
         if tagged or (question and _PLACEHOLDER.match(block.source.strip())):
             question, in_place = tagged or question, True
-            parts[question, True].append(_shown(block))
-        elif block.kind == "code":
-            if in_place and block.source.strip() and _is_handouts_code(block, wanted):
+            parts[question, True].append("" if _is_stub(block, wanted) else _shown(block))
+        elif block.kind == "code" or SKIP_TAG in block.tags:
+            if in_place and block.source.strip() and _is_handouts(block, wanted):
                 question, in_place = "", False
             elif in_place:
                 parts[question, True].append(_shown(block))
@@ -120,7 +120,12 @@ def _parts(blocks: Sequence[Block], wanted: Wanted) -> dict[tuple[str, bool], li
     return parts
 
 
-def _is_handouts_code(block: Block, wanted: Wanted) -> bool:
+def _is_stub(block: Block, wanted: Wanted) -> bool:
+    rest, holes = HOLE.subn("", block.source)
+    return block.kind == "code" and holes > 0 and not added_text(rest, wanted.handout)
+
+
+def _is_handouts(block: Block, wanted: Wanted) -> bool:
     if SKIP_TAG in block.tags or not added_text(block.source, wanted.handout):
         return True
     return bool(definitions([block.source], wanted.names))

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from fairmark.assignment import Assignment
+from fairmark.assignment.written import load_written
 from fairmark.text import read_text
 
 Phrases = frozenset[tuple[str, ...]]
@@ -18,11 +19,12 @@ def handout_prose(assignment: Assignment) -> list[str]:
     files = (folder / name for name in ("README.md", "experiment.py"))
     texts = [read_text(path) for path in files if path.is_file()]
     texts += [assignment.title, *assignment.questions]
-    texts += [cell.source for cell in assignment.notebook]
-    if (folder / "written").is_dir():  # A handout has its prompts in the README.
-        from fairmark.assignment.written import load_written
-
-        texts += [written.prompt for written in load_written(assignment).values()]
+    written = (
+        load_written(assignment) if assignment.notebook or (folder / "written").is_dir() else {}
+    )
+    texts += [one.prompt for one in written.values()]  # A handout has them in its README.
+    models = {one.cell for one in written.values()}
+    texts += [cell.source for cell in assignment.notebook if cell.number not in models]
     return texts
 
 

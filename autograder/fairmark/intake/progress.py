@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
+HOLE = re.compile(r"^(?:.*= *|[ \t]*)\.\.\. *$|^[ \t]*raise NotImplementedError.*", re.MULTILINE)
 _PROSE = re.compile(
     r"""^[ \t]*+[rR]?("{3}|'{3})[\s\S]*?\1|#.*"""
     r"""|(?P<string>("{3}|'{3})[\s\S]*?\3|"[^"\n]*+"|'[^'\n]*+')""",

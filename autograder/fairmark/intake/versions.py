@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from fairmark.intake import names
 from fairmark.intake.contents import Document
-from fairmark.intake.progress import code_lines, is_written
+from fairmark.intake.progress import HOLE, code_lines, is_written
 from fairmark.intake.records import Wanted, WantedFile
 
 MAX_RIVALS = 5  # Of one file's versions, at most this many are tried on the public tests.
@@ -75,7 +75,8 @@ def _ranked(documents: Sequence[Document], part: WantedFile) -> list[Document]:
 def is_begun(document: Document, part: WantedFile) -> bool:
     """Whether it holds some of the work, unlike the handout's stub or last week's file."""
     if not part.names:
-        return bool(code_lines(cell.source for cell in document.cells))
+        code = "\n".join(code_lines(cell.source for cell in document.cells))
+        return bool(re.search(r"(?m)^(?!from |import ).", code)) and not HOLE.search(code)
     return any(is_written(document.defined.get(name, "")) for name in part.names)
 
 

@@ -16,6 +16,8 @@ from fairmark.intake.versions import RULE, is_begun, rivals, versions
 from fairmark.records import MAX_CODE_BYTES, Fate, InputFile, Program
 
 Score = Callable[[Program], Fraction]  # What a program earns on the public tests.
+_CHOSEN = "with several versions of the work, of which the public tests chose one"
+_TIED = "with several versions of the work that the public tests can't tell apart"
 KEPT_CODE = "whose last attempt has no code, so an earlier one's was graded"
 KEPT_ANSWERS = "whose last attempt has no written answers, so an earlier one's are marked"
 
@@ -131,11 +133,7 @@ class _Reading:
         marks = [
             self.score(p) if self.score and code_size(p) <= MAX_CODE_BYTES else 0 for p in programs
         ]
-        tied = marks.count(max(marks)) > 1
-        how = (
-            "that the public tests can't tell apart" if tied else "that the public tests chose from"
-        )
-        self.guesses.append(f"with several versions of the work {how}")
+        self.guesses.append(_TIED if marks.count(max(marks)) > 1 else _CHOSEN)
         return contest[marks.index(max(marks))]
 
     def answers(self) -> dict[str, str]:
