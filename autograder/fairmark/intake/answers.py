@@ -21,6 +21,7 @@ from fairmark.text import decode
 
 MAX_FILES = 10  # Of notebooks, and of text files, that are searched.
 _PLACEHOLDER = re.compile(r"[*_]Your answer here\.[*_]")
+_ADVICE = "`README.md`"  # In the one line that the handout's sheet has above its questions.
 _SHEET = re.compile(r"\.(md|markdown)(\.txt)?$|(answer|write-?up|report).*\.te?xt?$", re.IGNORECASE)
 _NUMBERING = r"(?:(?:problem|part|exercise|task|answers?|to|points?|pts?|marks?|\d+|[a-z]) )*"
 
@@ -156,17 +157,17 @@ def _in_sheet(file: File, sheet: str, questions: Sequence[str]) -> Iterator[Foun
         # Inside an answer, "### Why?" is more likely a subheading than the question `why`.
         if named and (depth <= level or named == heading.strip("`")):
             question, level = named, depth
-        elif not question:
-            body = re.sub(r".*`README\.md`.*", "", body)  # The handout's own advice.
+            parts[question].append(body)
+        elif question:
+            parts[question].append(whole)
         else:
-            body = f"{parts[question].pop()}\n{whole}"
-        parts[question].append(body)
-    written = any(map(_join, parts.values()))
+            parts[""] += (line for line in body.split("\n") if _ADVICE not in line)
+    texts = {question: _join(["\n".join(own)]) for question, own in parts.items()}
     for question in questions:
-        if question in parts:
-            yield Found(file, question, _join(parts[question]), True)
-            yield Found(file, question, _join(parts[""]), False)
-        elif written:
+        if question in texts:
+            yield Found(file, question, texts[question], True)
+            yield Found(file, question, texts.get("", ""), False)
+        elif any(texts.values()):
             yield Found(file, question, _join([sheet]), False)
 
 

@@ -82,12 +82,13 @@ def is_begun(document: Document, part: WantedFile) -> bool:
 
 def rivals(ranked: Sequence[Document], part: WantedFile) -> list[Document]:
     """The likeliest version, and the others that hold different work and are no part of one."""
-    kept = [ranked[0]]
-    for document in (document for document in ranked[1:] if is_begun(document, part)):
-        if len(kept) < MAX_RIVALS and not _is_among(document, _imported(kept)):
-            code, *seen = (code_lines(cell.source for cell in d.cells) for d in (document, *kept))
-            kept += [document] * (code not in seen)
-    return kept
+    kept: dict[tuple[str, ...], Document] = {}
+    imported: set[str] = set()
+    for document in ranked if len(ranked) > 1 else ():
+        if not kept or (is_begun(document, part) and not _is_among(document, imported)):
+            kept.setdefault(code_lines(cell.source for cell in document.cells), document)
+            imported |= _imported([document])
+    return list(kept.values())[:MAX_RIVALS] or list(ranked)
 
 
 def _module(document: Document) -> str:
