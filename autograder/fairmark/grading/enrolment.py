@@ -57,9 +57,9 @@ def enrol(
     # The same work may now be under other ids, as when a roster gives a group its members.
     owners = defaultdict(list)
     for handin in new:
-        owners[handin.origin, book.fingerprint(handin.program)].append(handin)
+        owners[handin.origin, book.fingerprint(handin.program, rough=True)].append(handin)
     for old in [old for student, old in now.items() if student not in download.attempts]:
-        if heirs := owners.get((old.origin, book.fingerprint(old.program))):
+        if heirs := owners.get((old.origin, book.fingerprint(old.program, rough=True))):
             del now[old.student]
             # A group's new members are not owed what one who has left was given.
             ids = [one.student for one in heirs if not old.members or _share_an_id(one, old)]
@@ -234,7 +234,7 @@ def _replaced(book: Gradebook, old: Handin, new: Handin) -> bool:
         return False
 
     def work(handin: Handin) -> tuple[str, dict[str, str]]:
-        return book.fingerprint(handin.program), handin.written
+        return book.fingerprint(handin.program, rough=True), handin.written
 
     history = (past for id in (old.student, *old.aliases) for _, past in book.history(id))
     return work(new) != work(old) and any(
