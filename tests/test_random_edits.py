@@ -204,14 +204,14 @@ class Course:
                 ours, theirs = marks.mark(self.name(question)), other.mark(self.name(question))
                 assert ours.automatic == theirs.automatic
                 given = self.given.get((marks.student, question))
-                if given and given.items and question != "why" and ours.points != theirs.points:
+                most = theirs.points
+                if given and given.items and question != "why":
                     # Credit that was given for a lower mark of the tests doesn't count twice.
                     (_, points), _, automatic, _ = given.first
-                    assert automatic / points < ours.automatic / self.state[question]
-                    assert ours.automatic <= ours.points < theirs.points
-                    exact = False
-                else:
-                    assert ours.points == theirs.points
+                    lifted = automatic / points * self.state[question] + 1
+                    most = min(most, max(lifted, theirs.automatic))
+                assert ours.points == most
+                exact &= most == theirs.points
             assert not exact or (marks.total, marks.status) == (other.total, other.status)
 
 
