@@ -1,7 +1,12 @@
-"""Finds the top-level statements of a script or cell, also on either side of a syntax error."""
+"""Finds the top-level statements of a script or cell, also on either side of a syntax error.
+
+Python's own parser decides what is a statement. parso recovers from errors but rejects valid code
+such as `match`, and IPython's transformer would bring IPython to every student.
+"""
 
 import ast
 import bisect
+import codeop
 import itertools
 import re
 import textwrap
@@ -28,6 +33,10 @@ _RUN = re.compile(r"(?m)^%run +(?:-i +)?(?:\./)?(\w+)(?:\.py)? *$")
 class Unparsed(NamedTuple):
     line: int
     message: str
+
+
+class _Unfinished(Unparsed):
+    """More lines could mend it: a bracket or a string is still open."""
 
 
 def without_cell_magic(cell: str) -> str:
@@ -65,7 +74,7 @@ def statements(source: str) -> tuple[list[ast.stmt], list[Unparsed]]:
             found += error
             first = last
             continue
-        if last < len(starts) - 1 and _is_unfinished(error) and len(errors) < MAX_ERRORS:
+        if last < len(starts) - 1 and isinstance(error, _Unfinished) and len(errors) < MAX_ERRORS:
             window *= 8
             continue
         broken = max(first, min(last - 1, bisect.bisect_right(starts, error.line - 1) - 1))
@@ -76,7 +85,7 @@ def statements(source: str) -> tuple[list[ast.stmt], list[Unparsed]]:
         if isinstance(alone := parse(broken, first), list):
             found += alone
         else:
-            in_reach = error.line <= starts[first] + 1 and not _is_unfinished(error)
+            in_reach = error.line <= starts[first] + 1 and not isinstance(error, _Unfinished)
             errors.append(error if in_reach else alone)
         while len(errors) >= MAX_ERRORS and first < len(starts) - 1:
             if _DEFINITION.match(lines[starts[first]]):
@@ -91,8 +100,12 @@ def _is_start(lines: list[str], number: int) -> bool:
     return bool(_STARTS.match(lines[number])) and not continued
 
 
-def _is_unfinished(error: Unparsed) -> bool:
-    return "never closed" in error.message or "triple-quoted" in error.message
+def _is_unfinished(source: str) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return codeop.compile_command(source, symbol="exec") is None
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
 
 
 def _parse_without_magics(lines: list[str], begin: int, end: int) -> list[ast.stmt] | Unparsed:
@@ -102,7 +115,8 @@ def _parse_without_magics(lines: list[str], begin: int, end: int) -> list[ast.st
         magics = {n: magic for n, line in enumerate(part) if (magic := _LINE_MAGIC.match(line))}
         if not magics:
             message = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + begin), parsed.message)
-            return Unparsed(parsed.line + begin, message)
+            kind = _Unfinished if _is_unfinished("\n".join(part)) else Unparsed
+            return kind(parsed.line + begin, message)
         # A quote in a command can hide the first error, so look beyond the reported line too.
         suspect = parsed.line - 1 if parsed.line - 1 in magics else min(magics)
         for n in [suspect] if next(rounds) < _SINGLY else magics:
