@@ -99,7 +99,7 @@ class Session:
         while True:
             reply = self.client.get_iopub_msg(timeout=120)
             if reply["parent_header"].get("msg_id") == message["header"]["msg_id"]:
-                if reply["msg_type"] == "display_data":
+                if "data" in reply["content"]:
                     self.shown[id] = reply["content"]["data"]["text/plain"]
                 if reply["content"].get("execution_state") == "idle":
                     return
