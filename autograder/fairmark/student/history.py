@@ -41,7 +41,7 @@ def watch() -> None:
 
 
 def _after_run(result: Any) -> None:
-    if result and result.info.store_history:
+    if result and result.info.store_history and result.info.raw_cell.strip():  # As IPython keeps.
         _note(kernel(), result.success)
 
 
