@@ -19,7 +19,7 @@ from fairmark.authoring.new import new
 ROOT = Path(__file__).parents[2]
 # From pip-freeze.txt in github.com/googlecolab/backend-info, August 2026.
 COLAB = {"chardet": "5.2.0", "jinja2": "3.1.6", "matplotlib": "3.10.0", "msgpack": "1.2.1"}
-COLAB |= {"numpy": "2.1.3", "psutil": "5.9.5", "pytest": "8.4.2"}
+COLAB |= {"markdown-it-py": "4.2.0", "numpy": "2.1.3", "psutil": "5.9.5", "pytest": "8.4.2"}
 
 
 def requirements(wheel):

@@ -18,7 +18,7 @@ from fairmark.assignment import Assignment
 
 WHEEL = "Wheel-Version: 1.0\nGenerator: fairmark\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 # No floor may be above the version on Google Colab, where pip would replace a loaded package.
-STUDENTS_NEED = ("jinja2", "msgpack", "msgspec", "psutil", "pytest")
+STUDENTS_NEED = ("jinja2", "markdown-it-py", "msgpack", "msgspec", "psutil", "pytest")
 ANY_VERSION = ("chardet",)  # Staff need a newer one, which is better at old encodings.
 IF_USED = ("matplotlib", "numpy")
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from fairmark.assignment import Assignment
+from fairmark.assignment.notebook import SKIP_TAG
 from fairmark.assignment.outline import bound_names, mentioned_names
 from fairmark.assignment.written import load_written
 from fairmark.authoring.experiment import read_experiment
 from fairmark.authoring.stub import Code, Piece, join, make_solution, make_stub
 from fairmark.authoring.text import PLACEHOLDER, read_sections, rules
-from fairmark.intake.notebook_code import SKIP_TAG
 
 Json = dict[str, Any]
 METADATA = {

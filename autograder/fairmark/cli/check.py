@@ -1,6 +1,7 @@
 """`fairmark check`"""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 from fairmark.engine.remote import started_early
@@ -22,7 +23,7 @@ def run(arguments: argparse.Namespace) -> int:
     handout = open_handout(file, Path()) if file.exists() else open_handout(Path())
     if not file.exists() and str(file).isidentifier():  # fairmark check variance
         file, names = Path(), [str(file), *names]
-    questions = handout.choose(names)
-    report = check_work(handout, questions, lambda: find_work(handout, file, questions))
+    questions = handout.choose(names or handout.questions_in(file))
+    report = check_work(handout, questions, partial(find_work, handout, file, questions))
     echo(report.text)
     return 0 if report.passed else 1

@@ -8,6 +8,7 @@ import builtins
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 from msgspec import Struct
@@ -18,6 +19,7 @@ from fairmark.assignment.statements import changed_names, first_line, last_line,
 
 _BINDS = re.compile(r"(?m)^(?:(?:async +)?(?:def|class) +(\w+)|(\w+) *=(?!=))")
 _CHANGING_METHODS = ("pop", "fit", "fit_transform")  # Even when their result is used.
+_TELLING = (ast.Expr, ast.Attribute, ast.Subscript, ast.Global, ast.AugAssign, ast.Delete, ast.For)
 
 
 class Statement(Struct, frozen=True, eq=False):
@@ -51,7 +53,7 @@ def statements_of(cell: str) -> tuple[Statement, ...]:
         if node:
             done = last_line(node)
             try:
-                found.append(_statement(node, range(start, done), lines[start]))
+                found.append(_statement(node, range(start, done), "\n".join(lines[start:done])))
             except (SyntaxError, RecursionError, ValueError):
                 found.append(_unreadable(range(start, done), lines))
     return tuple(found)
@@ -63,10 +65,12 @@ def _unreadable(span: range, lines: list[str]) -> Statement:
 
 
 def _statement(node: ast.stmt, lines: range, text: str) -> Statement:
-    parts, reads, sets = list(ast.walk(node)), needed_names(node), set(bound_names(node))
+    parts = [part for part in ast.walk(node) if isinstance(part, _TELLING)]
+    reads, sets = _reads(node, text), set(bound_names(node))
     changed = {name for part in parts for name in _changed_by_call(part)}
     if isinstance(node, DEFINITIONS):
-        changed.update(*(changed_names(part) for part in parts if isinstance(part, ast.Subscript)))
+        targets = (part for part in parts if isinstance(part, ast.Subscript | ast.Attribute))
+        changed.update(root_name(part) for part in targets if isinstance(part.ctx, ast.Store))
         declared = {name for part in parts if isinstance(part, ast.Global) for name in part.names}
         effects = frozenset(declared | (changed & reads))
         return Statement(lines, node, frozenset(sets), frozenset(reads | declared), effects=effects)
@@ -82,6 +86,13 @@ def _statement(node: ast.stmt, lines: range, text: str) -> Statement:
     return Statement(
         lines, node, frozenset(sets), frozenset(reads), frozenset(changed), opens_up=opens_up
     )
+
+
+def _reads(node: ast.stmt, text: str) -> set[str]:
+    if isinstance(node, DEFINITIONS):  # It has its lines to itself.
+        with suppress(SyntaxError):  # They may hold a command of IPython's.
+            return needed_names(node, text)
+    return needed_names(node)
 
 
 def _changed_by_call(node: ast.AST) -> Iterator[str]:

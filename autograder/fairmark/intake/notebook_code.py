@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from fairmark.assignment import Assignment
+from fairmark.assignment.notebook import SKIP_TAG
 from fairmark.assignment.outline import bound_names, imported_modules
 from fairmark.intake.dependencies import (
     Dependencies,
@@ -33,7 +34,6 @@ from fairmark.text import read_text
 if TYPE_CHECKING:
     from fairmark.intake.documents import Block
 
-SKIP_TAG = "fairmark-skip"
 EXPERIMENT_FILE = "experiment.py"
 _CHECKS = ("check", "public_tests")  # The second is in notebooks exported to nbgrader.
 MAX_ANALYSED = 2**19  # Characters of one notebook. Past that, its longest cells count whole.

@@ -1,6 +1,7 @@
 """The notebook's check cell. The engine runs pytest and the student's code outside the kernel."""
 
 import contextlib
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from msgspec import Struct
 from fairmark.errors import FairmarkError
 from fairmark.intake.documents import Block, imported_siblings, read_blocks
 from fairmark.intake.notebook_code import Graded
+from fairmark.intake.work import Score
 from fairmark.records import Program
 from fairmark.student import history
 from fairmark.student.checking import Report, check_work
@@ -41,7 +43,7 @@ def check(*questions: str) -> Checked:
     try:
         handout = open_handout(Path.cwd(), Path(shell.starting_dir))
         chosen = handout.choose([_name(question, handout) for question in questions])
-        report = check_work(handout, chosen, lambda: _live_work(shell, handout, chosen))
+        report = check_work(handout, chosen, partial(_live_work, shell, handout, chosen))
     except FairmarkError as error:
         report = Report(False, str(error))
     _show(report)
@@ -66,10 +68,10 @@ def _show(report: Report) -> None:
     history.kernel().display_pub.publish(forms)
 
 
-def _live_work(shell: Any, handout: Handout, questions: list[str]) -> Work:
+def _live_work(shell: Any, handout: Handout, questions: list[str], score: Score) -> Work:
     assignment = handout.assignment
     if (name := f"{assignment.module}.ipynb") not in handout.manifest.files:
-        return find_work(handout, assignment.folder, questions)  # A project's work is in its files.
+        return find_work(handout, assignment.folder, questions, score)  # The work is in files.
     # Jupyter and VS Code say which file is open.
     opened = shell.user_ns.get("__session__") or shell.user_ns.get("__vsc_ipynb_file__")
     saved: tuple[Block, ...] = ()

@@ -11,6 +11,8 @@ from msgspec.structs import replace
 from fairmark.engine import Baseline, Engine
 from fairmark.errors import FairmarkError
 from fairmark.gradebook import number
+from fairmark.intake.work import Score
+from fairmark.records import Program
 from fairmark.report import StudentView, feedback_text, student_view
 from fairmark.student.handout import Handout, Work
 
@@ -24,7 +26,8 @@ class Report(Struct, frozen=True):
     remainder: str = ""
 
 
-def check_work(handout: Handout, questions: Sequence[str], read: Callable[[], Work]) -> Report:
+def check_work(handout: Handout, questions: Sequence[str], read: Callable[[Score], Work]) -> Report:
+    """`read` finds the work, given a way to score its rival versions."""
     try:
         baseline = msgspec.convert(handout.manifest.baseline, Baseline)
     except msgspec.ValidationError:
@@ -33,16 +36,24 @@ def check_work(handout: Handout, questions: Sequence[str], read: Callable[[], Wo
             "handout. Install the wheel that came in its zip."
         ) from None
     # Most of a check is the wait for pytest in another process, so the work is read meanwhile.
-    read = functools.cache(read)
-    engine = Engine(handout.assignment, baseline=baseline, sandbox=False, workers=1, meanwhile=read)
-    with engine:
-        work = read()
+    rivals: list[Program] = []
+
+    def note_rival(program: Program) -> Fraction:
+        rivals.append(program)
+        return Fraction()
+
+    assignment, ahead = handout.assignment, functools.cache(lambda: read(note_rival))
+    with Engine(assignment, baseline=baseline, sandbox=False, workers=1, meanwhile=ahead) as engine:
+        work = ahead()
+        if rivals:
+            work = read(functools.partial(_public_points, engine))
         [(_, result)] = engine.grade([("", work.program)], questions=questions)
     if result.error:
         raise FairmarkError(f"The checker failed, which is not your fault: {result.error}")
 
     chosen = [handout.assignment.questions[name] for name in questions]
-    hidden = {q.name: Fraction(handout.manifest.hidden[q.name]) for q in chosen if not q.manual}
+    tested = (q for q in chosen if not q.manual)
+    hidden = {q.name: Fraction(handout.manifest.hidden.get(q.name, q.points)) for q in tested}
     public = [replace(q, points=q.points - hidden[q.name]) for q in chosen if not q.manual]
     view = student_view(handout.assignment.title, public, engine.tests, result)
     unseen = "all its tests are hidden"
@@ -55,3 +66,9 @@ def check_work(handout: Handout, questions: Sequence[str], read: Callable[[], Wo
     remainder = f"Points beyond the public tests: {' and '.join(parts) or 'none'}."
     passed = not any(question.failed for question in view.questions)
     return Report(passed, f"{feedback_text(view)}\n{remainder}", view, remainder)
+
+
+def _public_points(engine: Engine, program: Program) -> Fraction:
+    [(_, result)] = engine.grade([("", program)])
+    view = student_view("", engine.assignment.questions.values(), engine.tests, result)
+    return view.total or Fraction()
