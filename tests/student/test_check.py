@@ -75,6 +75,21 @@ def test_the_notebook_is_chosen_when_the_work_is_in_it(check):
     assert check("stats.py", "-q", "mean")[0] == 1
 
 
+def test_of_two_versions_the_one_that_grading_would_choose_is_checked(check):
+    hand_in("known_mistake")
+    shutil.copy(EXAMPLE / "class/correct.py", "stats_final.py")
+    status, said = check()
+    assert status == 0 and "stats_final.py was graded" in said
+
+
+def test_a_package_of_the_students_own_is_found(check):
+    Path("tools").mkdir()
+    Path("tools/sums.py").write_text("total = sum", encoding="utf-8")
+    code = "from tools.sums import total\ndef mean(values): return total(values) / len(values)"
+    Path("stats.py").write_text(code, encoding="utf-8")
+    assert check("mean")[0] == 0
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

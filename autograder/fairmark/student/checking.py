@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from fairmark.engine import Baseline, Engine
 from fairmark.errors import FairmarkError
-from fairmark.gradebook import number
 from fairmark.intake.work import Score
+from fairmark.points import number
 from fairmark.records import Program
 from fairmark.report import StudentView, feedback_text, student_view
 from fairmark.student.handout import Handout, Work
@@ -58,7 +58,7 @@ def check_work(handout: Handout, questions: Sequence[str], read: Callable[[Score
     view = student_view(handout.assignment.title, public, engine.tests, result)
     unseen = "all its tests are hidden"
     shown = tuple(replace(q, summary=unseen) if q.points is None else q for q in view.questions)
-    notes, problems = handout.notes + work.notes, work.problems + view.problems
+    notes, problems = view.notes + handout.notes + work.notes, work.problems + view.problems
     view = replace(view, questions=shown, notes=notes, problems=problems)
     written = sum((q.points for q in chosen if q.manual), Fraction())
     rest = {"hidden tests": sum(hidden.values(), Fraction()), "answers that staff mark": written}
