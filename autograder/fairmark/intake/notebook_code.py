@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from fairmark.assignment import Assignment
-from fairmark.assignment.notebook import SKIP_TAG
+from fairmark.assignment.notebook import SKIP_TAG as SKIP_TAG
 from fairmark.assignment.outline import bound_names, imported_modules
 from fairmark.intake.dependencies import (
     Dependencies,
