@@ -19,6 +19,9 @@ COMMANDS = {
     "review": "mark written answers, and see what the class got wrong",
     "override": "set one mark by hand",
     "flags": "list the marks that need another look, and settle them",
+    "serve": "run a course's site, where students hand in and staff mark",
+    "links": "make the personal links to a course's site",
+    "backup": "copy a course's work, marks and links",
     "export": "pack an assignment for otter, nbgrader or Gradescope",
 }
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from fairmark.assignment.settings import SETTINGS_FILE
 from fairmark.engine.remote import started_early
+from fairmark.errors import FairmarkError
 from fairmark.gradebook.policy import RULES
 
 
@@ -16,7 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", type=Path, metavar="SOURCE", help="the assignment: ours, otter's or nbgrader's")
     add("submissions", type=Path, nargs="+", metavar="SUBMISSIONS", help="files, folders or zips")
-    add("--out", type=Path, required=True, metavar="DIR", help="the results folder")
+    add("--out", type=Path, metavar="DIR", help="the results folder")
+    course = "in place of --out: grade under the roster and policy of this course.toml"
+    add("--course", type=Path, metavar="FILE", help=course)
     add("--workers", type=int, metavar="N", help="how many to grade at once (default: every core)")
     add("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster: tls://HOST:8786")
     unconfined = "let student code reach your files and network"
@@ -71,13 +74,20 @@ def _tidy_on_signals() -> Iterator[None]:
 @_tidy_on_signals()
 def run(arguments: argparse.Namespace) -> int:
     options = vars(arguments).copy()
-    del options["command"]
+    del options["command"], options["course"]
+    if not (arguments.out or arguments.course):
+        raise FairmarkError("Say where the results go, with --out DIR or --course FILE.")
     options |= {name: dict(options[name]) for name in ("extensions", "renamed")}
     is_ours = (arguments.source / SETTINGS_FILE).is_file() and not arguments.scheduler
     with started_early() if is_ours else nullcontext():
         from fairmark.grading.grade_class import grade
         from fairmark.report import echo
 
-        graded = grade(progress=True, **options)
+        if arguments.course:
+            from fairmark.term.grading import grade_in_course
+
+            graded = grade_in_course(arguments.course, progress=True, **options)
+        else:
+            graded = grade(progress=True, **options)
     echo(graded.summary)
     return 0 if graded.ok else 1

@@ -11,16 +11,16 @@ from fairmark.formats.lms.uploads import FORMATS
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("folder", type=Path, metavar="DIR", help="the --out of `fairmark grade`")
+    add("folder", type=Path, metavar="DIR", help="the --out of `fairmark grade`, or a course.toml")
     add("--out", type=Path, required=True, metavar="FILE", help="the file to upload")
     add(
         "--format",
         dest="lms",
         type=str.lower,
         choices=FORMATS,
-        help="default: that of the download",
+        help="default: that of the download, else csv",
     )
-    add("--into", type=Path, metavar="FILE", help="the LMS's own export, to fill one column of")
+    add("--into", type=Path, metavar="FILE", help="the LMS's own export, to put the marks in")
     add("--column", metavar="TITLE", help="default: the one named like the assignment")
     add("--out-of", type=_points, metavar="POINTS", help="scale the marks to this maximum")
     add("--feedback", type=Path, metavar="ZIP", help="also pack the feedback pages for return")
@@ -36,5 +36,10 @@ def _points(text: str) -> Fraction:
 
 def run(arguments: argparse.Namespace) -> int:
     options = {key: value for key, value in vars(arguments).items() if key != "command"}
-    print(export_grades(**options).summary)
+    if arguments.folder.suffix.lower() == ".toml":
+        from fairmark.term.export import export_term
+
+        print(export_term(options.pop("folder"), **options).summary)
+    else:
+        print(export_grades(**options).summary)
     return 0

@@ -1,0 +1,34 @@
+"""A copy of all that a course's sources can't give again, taken while the site runs."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from fairmark import gradebook
+from fairmark.errors import FairmarkError
+from fairmark.term import database
+from fairmark.term.course import Course
+
+
+def back_up(course: Course, out: Path) -> None:
+    """`out` appears whole or not at all."""
+    if out.exists() or out.resolve().is_relative_to(course.results.resolve()):
+        raise FairmarkError(f"{out}: give a new folder, outside {course.results}.")
+    # The uploads come last, so that the copy has every one that its gradebooks speak of.
+    databases = [*course.results.glob(f"*/{gradebook.FILE}"), *course.results.glob(database.FILE)]
+    draft = out.with_name(f".{out.name}.draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(mode=0o700, parents=True)
+    for path in (course.path, course.roster):
+        shutil.copy2(path, draft)
+    for path in databases:
+        copy = draft / path.relative_to(course.path.parent)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with closing(sqlite3.connect(path, 60)) as old, closing(sqlite3.connect(copy)) as new:
+                old.backup(new)
+        except sqlite3.DatabaseError as error:
+            shutil.rmtree(draft)
+            raise FairmarkError(f"{path}: it could not be copied to {out}: {error}.") from None
+    draft.rename(out)
