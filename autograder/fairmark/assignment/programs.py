@@ -106,24 +106,27 @@ def mistaken_program(assignment: Assignment, name: str, replaces: str) -> Progra
         if target in assignment.variables:
             code = f"import _hints, _mistakes\n{bare} = _hints.value(_mistakes.{name}, globals())"
         # Later statements may work out graded variables from it.
-        index = _last_say(assignment, target, nodes) if assignment.variables else len(nodes) - 1
+        index = last_say(assignment, target, nodes) if assignment.variables else len(nodes) - 1
         body.insert(index + 1, (body[index][0], code))
     program = edited_program(assignment, {file: body})
     # A mistake may call what it replaces, so it imports untouched copies.
     sources = {**assignment.files, file: (assignment.files | given)[file]}
-    copies = {module_name(f): f"_reference_{module_name(f).replace('.', '_')}" for f in sources}
+    copies = {module_name(f): copy_name(f) for f in sources}
     siblings = {**program.siblings, "_hints": _HINTS}
     for each, text in sources.items():
         tree = _sharing_classes(parse(text, each), module_name(each), assignment.locate(target))
-        siblings[copies[module_name(each)]] = _importing(copies, tree, each)
+        siblings[copies[module_name(each)]] = importing(copies, tree, each)
     path = assignment.folder / MISTAKES_FILE
-    siblings["_mistakes"] = _importing(
-        copies | {"fairmark": "_hints"}, parse(read_text(path), path)
-    )
+    siblings["_mistakes"] = importing(copies | {"fairmark": "_hints"}, parse(read_text(path), path))
     return replace(program, siblings=siblings)
 
 
-def answer_end(assignment: Assignment, name: str) -> int | None:
+def copy_name(file: str) -> str:
+    """The import name of a private copy of one of the reference's files."""
+    return f"_reference_{module_name(file).replace('.', '_')}"
+
+
+def _answer_end(assignment: Assignment, name: str) -> int | None:
     """The last line of the first file that counts for a variable, if a check cell says so."""
     end = 0
     for cell in assignment.cells:
@@ -133,9 +136,9 @@ def answer_end(assignment: Assignment, name: str) -> int | None:
     return None
 
 
-def _last_say(assignment: Assignment, target: str, nodes: list[ast.stmt]) -> int:
+def last_say(assignment: Assignment, target: str, nodes: list[ast.stmt]) -> int:
     """The index of the statement after which a name has the value that is graded."""
-    bare, end = assignment.locate(target)[1], answer_end(assignment, target)
+    bare, end = assignment.locate(target)[1], _answer_end(assignment, target)
     is_variable = target in assignment.variables
     indices = [
         index
@@ -156,7 +159,7 @@ def _sharing_classes(tree: ast.Module, module: str, replaced: tuple[str, str]) -
     return ast.Module(body, [])
 
 
-def _importing(renamed: Mapping[str, str], tree: ast.Module, file: str = "") -> str:
+def importing(renamed: Mapping[str, str], tree: ast.Module, file: str = "") -> str:
     """Its source, importing other modules in place of some."""
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and (module := imported_from(node, file)):

@@ -1,21 +1,26 @@
 """The conditions on whole programs: correct ones, the stub and the known mistakes."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from msgspec.structs import replace
 
+from fairmark.assignment import Assignment
 from fairmark.assignment.model import MISTAKES_FILE
-from fairmark.assignment.programs import reference_program
+from fairmark.assignment.programs import edited_program, reference_program
 from fairmark.authoring.findings import Condition, Finding
 from fairmark.authoring.handout import make_handout
 from fairmark.authoring.notebook import make_notebook, notebook_text
 from fairmark.authoring.stub import make_stub
+from fairmark.authoring.text import has_notebook
 from fairmark.authoring.trials import bare, described, failures, grade_all, named, tested
 from fairmark.engine import Engine, KnownMistake
 from fairmark.engine.baseline import hints_for
+from fairmark.errors import FairmarkError
 from fairmark.intake import read_program
 from fairmark.intake.notebook_code import Graded
-from fairmark.records import Cell, Program, Result
+from fairmark.records import Program, Result
+from fairmark.text import read_text
 
 _SEED = "Seed every random generator inside the test, and let nothing depend on the clock."
 _UNSHARE = "Let no test change a global, a file or a fixture that another test reads."
@@ -27,17 +32,18 @@ def handout_builds(engine: Engine) -> list[str]:
 
 
 def correct_solutions(engine: Engine) -> Iterator[str]:
-    """The reference as a script needs no trial here: without full marks, no engine starts."""
+    """The reference itself needs no trial here: without full marks, no engine starts."""
     assignment = engine.assignment
-    text = notebook_text(make_notebook(assignment, filled=True))
-    notebook = read_program(f"{assignment.module}.ipynb", text.encode(), Graded.of(assignment))
-    name = f"{assignment.reference_file}, as a filled notebook,"
-    programs = {name: replace(notebook, siblings=assignment.siblings)}
-    fixes = {name: "Cells run in the order of the handout's text. Define each name before its use."}
-    paths = sorted(p for p in assignment.folder.glob("alternatives/*.py") if p.stem != "__init__")
-    alternatives = {path: read_program(path) for path in paths}
-    helpers = {name for program in alternatives.values() for name in program.siblings}
-    programs |= {str(path): p for path, p in alternatives.items() if path.stem not in helpers}
+    programs, fixes = {}, {}
+    if has_notebook(assignment) and not assignment.notebook:
+        text = notebook_text(make_notebook(assignment, filled=True))
+        notebook = read_program(f"{assignment.module}.ipynb", text.encode(), Graded.of(assignment))
+        name = f"{assignment.reference_file}, as a filled notebook,"
+        programs[name] = replace(notebook, siblings=assignment.siblings)
+        fixes[name] = (
+            "Cells run in the order of the handout's text. Define each name before its use."
+        )
+    programs |= _alternatives(assignment)
     results = grade_all(engine, [(program, bare()) for program in programs.values()])
     for name, result in zip(programs, results, strict=True):
         fix = fixes.get(name, "Correct it or, if it is right, make the tests accept it.")
@@ -45,6 +51,25 @@ def correct_solutions(engine: Engine) -> Iterator[str]:
             yield f"{name} {_unloaded(result)}\n{fix}"
         elif failed := failures(engine, result):
             yield f"{name} fails {described(failed)}\n{fix}"
+
+
+def _alternatives(assignment: Assignment) -> dict[str, Program]:
+    """A file there stands for the first file, and a folder for those that it holds."""
+    graded, reference = Graded.of(assignment), reference_program(assignment)
+    paths = sorted(assignment.folder.glob("alternatives/[!._]*"))
+    files = [path for path in paths if path.suffix in (".py", ".ipynb")]
+    read = {path: read_program(path, graded=graded) for path in files}
+    helpers = {name.partition(".")[0] for program in read.values() for name in program.siblings}
+    found = {str(path): replace(p, others=reference.others) for path, p in read.items()}
+    for folder in filter(Path.is_dir, paths):
+        own = {f: read_text(folder / f) for f in assignment.files if (folder / f).is_file()}
+        if not own and folder.name not in helpers and any(folder.rglob("*.py")):
+            raise FairmarkError(
+                f"{folder}: it holds none of {', '.join(assignment.files)}. Give its files the "
+                "paths that they have in the assignment."
+            )
+        found[str(folder)] = edited_program(assignment, {f: [(1, s)] for f, s in own.items()})
+    return {path: program for path, program in found.items() if Path(path).stem not in helpers}
 
 
 def steady_marks(engine: Engine) -> Iterator[str]:
@@ -62,17 +87,18 @@ def steady_marks(engine: Engine) -> Iterator[str]:
 
 def empty_handed(engine: Engine) -> Iterator[str]:
     """With nothing defined, any use of the submission fails a test, whatever the test catches."""
-    filename = engine.assignment.reference_file.name
-    programs = (Program(filename, (Cell(t),)) for t in ("", make_stub(engine.assignment).text))
+    assignment = engine.assignment
+    programs = edited_program(assignment, dict.fromkeys(assignment.files, ())), _stub(assignment)
     nothing, stub = grade_all(engine, [(program, bare()) for program in programs])
     counted = [test.id for test in engine.tests if test.weight or not test.public]
     idle_fails, stub_fails = failures(engine, nothing), failures(engine, stub)
-    if stub.problems:
+    if stub.problems and not assignment.notebook:  # There, cells build on the answers above.
         yield f"The stub {_unloaded(stub)}\nWhat ships must load before any question is answered."
     if idle := [test for test in counted if test not in idle_fails]:
         yield (
             f"Without any call to the submission, everyone passes {named(idle)}.\n"
-            "Call the graded function: `reference` and provided names are never the student's."
+            "Use the graded function, variable or script: `reference` and provided names "
+            "are never the student's."
         )
     if free := [test for test in counted if test in idle_fails and test not in stub_fails]:
         yield (
@@ -80,6 +106,15 @@ def empty_handed(engine: Engine) -> Iterator[str]:
             "Check something that only a solution does. The stub runs any scaffolding, and its\n"
             "NotImplementedError satisfies pytest.raises of Exception or RuntimeError."
         )
+
+
+def _stub(assignment: Assignment) -> Program:
+    stub = make_stub(assignment)
+    program = edited_program(assignment, {file: [(1, text)] for file, text in stub.files.items()})
+    cells = tuple(
+        replace(cell, source=stub.cells.get(cell.number, "")) for cell in assignment.cells
+    )
+    return replace(program, cells=cells if assignment.notebook else program.cells, siblings={})
 
 
 def known_mistakes(engine: Engine) -> Iterator[Finding | str]:

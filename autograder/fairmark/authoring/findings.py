@@ -11,9 +11,9 @@ class Condition(StrEnum):
     HANDOUT = "the handout builds"
     CORRECT = "correct solutions get full marks"
     STEADY = "marks are the same on a repeat run and in another order"
-    STUB = "the stub gets 0, and every hidden test calls the submission"
+    STUB = "the stub gets 0, and every hidden test uses the submission"
     MISTAKES = "every known mistake loses points and draws its own hint"
-    APART = "breaking one function costs only its own question"
+    APART = "breaking one answer costs only its own question"
     MUTANTS = "the tests kill every mutant that is not marked equivalent"
 
 
@@ -28,6 +28,7 @@ class Report(Struct, frozen=True):
     checked: tuple[Condition, ...]
     findings: tuple[Finding, ...]
     unconfined: str = ""  # Why the sandbox was not used.
+    notes: tuple[str, ...] = ()  # On the audit, and the engine's notices.
 
     @property
     def passed(self) -> bool:
@@ -42,4 +43,5 @@ class Report(Struct, frozen=True):
             found = [finding for finding in self.findings if finding.condition is condition]
             lines.append(f"  {'✗' if any(f.fails for f in found) else '✓'} {condition}")
             lines += [f"      {indent(f.text, ' ' * 8).lstrip()}" for f in found]
+        lines += [f"  {indent(note, ' ' * 4).lstrip()}" for note in self.notes]
         return "\n".join(lines)

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import nullcontext
-from fractions import Fraction
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -20,6 +19,7 @@ from fairmark.authoring.notebook import make_notebook, notebook_text
 from fairmark.authoring.scan import scan
 from fairmark.authoring.shipped import shipped_code
 from fairmark.authoring.text import ANSWERS_FILE, answers_sheet, handout_readme, has_notebook
+from fairmark.authoring.trials import points_by_test, tested
 from fairmark.engine import Baseline, Engine
 from fairmark.engine.baseline import DEFAULT_SECONDS
 from fairmark.errors import FairmarkError
@@ -69,11 +69,11 @@ def handout_files(assignment: Assignment, stub: Code) -> dict[str, bytes]:
 def _manifest(engine: Engine, stub: Code) -> Manifest:
     assignment, tests = engine.assignment, engine.tests
     baseline = _untimed(engine.public_baseline(), assignment)
-    hidden = {}
-    for name, question in assignment.questions.items():
-        if weights := [(Fraction(t.weight), t.public) for t in tests if t.question == name]:
-            unseen = sum(weight for weight, public in weights if not public)
-            hidden[name] = str(question.points * unseen / (sum(w for w, _ in weights) or 1))
+    worth = points_by_test(engine)
+    hidden = {
+        name: str(sum(worth[t.id] for t in tests if t.question == name and not t.public))
+        for name in tested(engine)
+    }
     _, *others = stub.files.items()
     return Manifest(stub.text, hidden, msgspec.to_builtins(baseline), others=dict(others))
 

@@ -1,76 +1,76 @@
-"""The condition that breaking one function costs only its own question."""
+"""The condition that breaking one answer costs only its own question."""
 
-import ast
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from fairmark.assignment import Assignment, Question
-from fairmark.assignment.outline import DEFINITIONS
-from fairmark.assignment.programs import reference_program
+from fairmark.assignment import Question
+from fairmark.assignment.model import module_name
+from fairmark.assignment.programs import copy_name, edited_program, importing
 from fairmark.assignment.settings import SETTINGS_FILE
-from fairmark.authoring.holes import HOLE, Function
+from fairmark.authoring.reference import Reference
 from fairmark.authoring.trials import bare, described, failures, grade_all, named, tested
 from fairmark.engine import Engine
-from fairmark.engine.pieces import Pieces
-from fairmark.records import Cell, Program, Verdict
+from fairmark.records import Program, Verdict
 from fairmark.syntax import syntax_tree
 
 
-def broken(assignment: Assignment, names: Collection[str]) -> Program:
-    """The reference, in which these functions, and the methods of these classes, only raise."""
-    tree = syntax_tree(assignment.source)
-    for node in tree.body:
-        if isinstance(node, DEFINITIONS) and node.name in names:
-            for function in [part for part in ast.walk(node) if isinstance(part, Function)]:
-                function.body = syntax_tree(HOLE).body
-    return replace(reference_program(assignment), cells=(Cell(ast.unparse(tree)),))
-
-
 def questions_apart(engine: Engine) -> Iterator[str]:
-    assignment = engine.assignment
+    assignment, reference = engine.assignment, Reference(engine.assignment)
     questions = [assignment.questions[name] for name in tested(engine)]
-    pieces = Pieces(reference_program(assignment), ())
-    reach = {question.name: pieces.reached_from(question.functions) for question in questions}
-    jobs = [(_only(assignment, q, reach[q.name]), bare(q.name)) for q in questions]
+    questions = [question for question in questions if not question.student_tests]
+    reach = {question.name: reference.reach(question) for question in questions}
+    # Variables and scripts can't be set apart from the rest, so they are tried against all.
+    for question in questions:
+        if assignment.notebook or assignment.variables or question.script:
+            reach[question.name].update(assignment.owners)
+    alone = [q for q in questions if not (assignment.notebook or assignment.variables or q.script)]
+    jobs = [(_only(reference, q, reach[q.name]), bare(q.name)) for q in alone]
     leaning: set[str] = set()
-    for question, result in zip(questions, grade_all(engine, jobs), strict=True):
+    for question, result in zip(alone, grade_all(engine, jobs), strict=True):
         missing: dict[str, list[str]] = {}
         for outcome in failures(engine, result).values():
             if outcome.verdict is Verdict.NOT_FOUND:
                 missing.setdefault(outcome.reason.split()[0], []).append(outcome.test)
                 leaning.add(outcome.test)
             else:  # It depends on something that its code doesn't name, so try everything.
-                reach[question.name].update(assignment.functions)
+                reach[question.name].update(assignment.owners)
         for name, tests in missing.items():
             yield (
                 f'"{question.name}" depends on the student\'s own {name}, which is used, directly '
                 f"or through a fixture, by {named(tests)}.\nWrite the value out, take it from the "
                 "`reference` fixture (hidden tests only), or use a `provided` name."
             )
-    yield from _one_at_a_time(engine, reach, leaning)
+    yield from _one_at_a_time(engine, reference, reach, leaning)
 
 
-def _only(assignment: Assignment, question: Question, reached: set[str]) -> Program:
+def _only(reference: Reference, question: Question, reached: set[str]) -> Program:
     """One question answered rightly, on private copies of what it needs, and nothing else.
 
     A retry can't help such a student, so here a test that leans on another function shows.
     """
-    private = broken(assignment, set(assignment.functions) - reached).cells[0].source
-    names = (*question.functions, *assignment.provided)
-    source = "".join(f"from _reference import {name}\n" for name in names)
-    siblings = {**assignment.siblings, "_reference": private}
-    return Program(assignment.reference_file.name, (Cell(source),), siblings)
+    assignment = reference.assignment
+    changes = reference.breaking(assignment.owners.keys() - reached)
+    copies = {module_name(file): copy_name(file) for file in assignment.files}
+    bodies: dict[str, list[tuple[int, str]]] = {file: [] for file in assignment.files}
+    for module, name in map(assignment.locate, (*question.names, *assignment.provided)):
+        bodies[assignment.modules[module]].append((1, f"from {copies[module]} import {name}"))
+    private = {
+        copy_name(file): importing(copies, syntax_tree(reference.text(file, changes)), file)
+        for file in assignment.files
+    }
+    return replace(edited_program(assignment, bodies), siblings=assignment.siblings | private)
 
 
-def _one_at_a_time(engine: Engine, reach: dict[str, set[str]], leaning: set[str]) -> Iterator[str]:
-    assignment = engine.assignment
-    whole, jobs = broken(assignment, ()), {}
-    for name in assignment.functions:
+def _one_at_a_time(
+    engine: Engine, reference: Reference, reach: dict[str, set[str]], leaning: set[str]
+) -> Iterator[str]:
+    assignment, jobs = engine.assignment, {}
+    for name in assignment.owners:
         exposed = [question for question in reach if name in reach[question]]
         # A class without methods has nothing to break.
-        if exposed and (program := broken(assignment, [name])) != whole:
-            jobs[name] = program, bare(*exposed, retry=True)
+        if exposed and (changes := reference.breaking([name])):
+            jobs[name] = reference.edited(changes), bare(*exposed, retry=True)
     for name, result in zip(jobs, grade_all(engine, [*jobs.values()]), strict=True):
         owner = assignment.owners[name]
         for other in (question for question in reach if name in reach[question]):
@@ -79,11 +79,11 @@ def _one_at_a_time(engine: Engine, reach: dict[str, set[str]], leaning: set[str]
             costs = f'{assignment.folder / SETTINGS_FILE}: a broken {name} also costs "{other}"'
             if other == owner:
                 if not failed:
-                    yield f'A broken {name} costs nothing.\nAdd a test of "{owner}" that calls it.'
+                    yield f'A broken {name} costs nothing.\nAdd a test of "{owner}" that uses it.'
             elif lost and owner in assignment.questions[other].uses:
                 yield (
                     f"{costs}, in spite of its `uses`. It fails {described(lost)}\n"
-                    f'Call {name} by name from inside a function, and test it under "{owner}".'
+                    f'Let the answer use {name} by name, and test {name} only under "{owner}".'
                 )
             elif lost:
                 yield (

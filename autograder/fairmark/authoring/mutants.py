@@ -4,32 +4,28 @@ import ast
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from fairmark.assignment import Assignment
-from fairmark.assignment.outline import DEFINITIONS, bound_names
 from fairmark.assignment.programs import reference_program
 from fairmark.authoring.equivalents import EQUIVALENTS_FILE, Mark, read_marks
 from fairmark.authoring.findings import Condition, Finding
-from fairmark.authoring.isolation import broken
 from fairmark.authoring.mutations import Change, changes
+from fairmark.authoring.reference import Reference
 from fairmark.authoring.trials import bare, described, failures, grade_all, tested
 from fairmark.engine import Engine, Options
 from fairmark.engine.baseline import DEFAULT_SECONDS
-from fairmark.engine.pieces import Pieces
 from fairmark.errors import FairmarkError, suggestion
-from fairmark.records import Cell, Outcome, Program, Verdict
-from fairmark.syntax import syntax_tree
+from fairmark.records import Outcome, Program, Verdict
 
 # A mutant gets, for each test, this many times what the reference took over the whole question.
 PATIENCE, LEAST_SECONDS = 5, 0.5
 
 
 class Mutant(NamedTuple):
-    path: Path
+    place: str
     change: Change
     mark: Mark  # What would excuse it.
     questions: tuple[str, ...]  # Those whose tests should kill it.
@@ -37,33 +33,26 @@ class Mutant(NamedTuple):
 
 
 def make_mutants(assignment: Assignment, questions: Collection[str]) -> list[Mutant]:
-    """Those of a graded function are left to its own question, where a student's slip belongs."""
-    reach = {}
-    for name in questions:
-        own = assignment.questions[name].functions
-        others = set(assignment.functions) - set(own)
-        reach[name] = Pieces(broken(assignment, others), ()).reached_from(own) - others
-    reference, mutants = reference_program(assignment), []
+    """Those of a graded name are left to its own question, where a student's slip belongs."""
+    reference, mutants = Reference(assignment), []
+    stops = [*assignment.owners, *(assignment.provided if assignment.notebook else ())]
+    concerned: dict[tuple[str, int], list[str]] = {}
+    for question in (assignment.questions[name] for name in questions):
+        for statement in () if question.student_tests else reference.statements(question, stops):
+            concerned.setdefault(statement, []).append(question.name)
     counts: Counter[object] = Counter()
-    for module, source in {assignment.module: assignment.source, **assignment.siblings}.items():
-        body = syntax_tree(source).body
-        texts = [ast.unparse(node) for node in body]
+    scripts = {question.script for question in assignment.questions.values()}
+    for file, body in reference.bodies.items():
         for index, node in enumerate(body):
-            names = set(bound_names(node))
-            concerned = tuple(name for name in questions if names & reach[name])
-            if not concerned or not isinstance(node, (*DEFINITIONS, ast.Assign, ast.AnnAssign)):
+            if (file, index) not in concerned:
                 continue
-            for change in changes(node):
-                text = "\n".join([*texts[:index], ast.unparse(node), *texts[index + 1 :]])
-                if module == assignment.module:
-                    program = replace(reference, cells=(Cell(text),))
-                else:
-                    program = replace(reference, siblings={**reference.siblings, module: text})
+            for change in changes(node, file if file in scripts else ""):
+                program = reference.edited({(file, index): ast.unparse(node)})
                 mark = Mark(change.function, f"- {change.before}\n+ {change.after}")
                 counts[mark.key] += 1
                 mark = replace(mark, occurrence=counts[mark.key])
-                path = assignment.folder / f"{module}.py"
-                mutants.append(Mutant(path, change, mark, concerned, program))
+                place = assignment.place(file, change.line)
+                mutants.append(Mutant(place, change, mark, tuple(concerned[file, index]), program))
     return mutants
 
 
@@ -109,7 +98,7 @@ def _chosen(assignment: Assignment, mutants: list[Mutant], only: Collection[str]
         function = mutant.mark.function
         return {*mutant.questions, function, function.partition(".")[0]}
 
-    known = sorted(set(assignment.functions).union(assignment.questions, *map(names, mutants)))
+    known = sorted(set(assignment.owners).union(assignment.questions, *map(names, mutants)))
     for name in sorted(set(only) - set(known)):
         raise FairmarkError(
             f'{assignment.folder}: "{name}" is neither a question nor a function with mutants. '
@@ -145,7 +134,7 @@ def _killers(
 def _seconds(engine: Engine, question: str) -> float:
     """By the wall clock, which a slow or busy machine can only make more generous."""
     started = time.monotonic()
-    job = broken(engine.assignment, ()), bare(question)
+    job = reference_program(engine.assignment), bare(question)
     if failed := failures(engine, grade_all(engine, [job])[0]):
         raise FairmarkError(f"No kill would count, as even the reference fails {described(failed)}")
     return time.monotonic() - started
@@ -155,6 +144,6 @@ def _survivor(mutant: Mutant) -> str:
     mark, change = mutant.mark, mutant.change
     occurrence = f" (occurrence {mark.occurrence})" * (mark.occurrence > 1)
     return (
-        f"{mutant.path}, line {change.line}, in {mark.function}{occurrence}: "
+        f"{mutant.place}, in {mark.function}{occurrence}: "
         f"no test of {' or '.join(mutant.questions)} notices {change.summary}\n{mark.diff}"
     )

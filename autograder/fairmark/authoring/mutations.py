@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from fairmark.assignment.outline import DEFINITIONS, IMPORTS, bound_names
+from fairmark.assignment.statements import changed_names
 
 _OPERATORS: dict[type, tuple[type, ...]] = {
     **{ast.Add: (ast.Sub,), ast.Sub: (ast.Add,), ast.Mult: (ast.Div,), ast.Div: (ast.Mult,)},
@@ -37,16 +38,17 @@ _LEFT_KEYWORDS = {"strict", "encoding"}
 
 
 class Change(NamedTuple):
-    function: str  # Dotted for a method; the name that it binds for another top-level statement.
+    function: str  # Dotted for a method. Outside any, the script, or else the variable.
     line: int
     before: str  # The statement, on one line and without any block that it opens.
     after: str
     summary: str
 
 
-def changes(statement: ast.stmt) -> Iterator[Change]:
+def changes(statement: ast.stmt, script: str = "") -> Iterator[Change]:
     """Each change to a top-level statement, which holds it until the next is asked for."""
-    name = "" if isinstance(statement, DEFINITIONS) else next(bound_names(statement), "")
+    names = [script] if script else [*bound_names(statement), *changed_names(statement), ""]
+    name = "" if isinstance(statement, DEFINITIONS) else names[0]
     return _inside(statement, statement, name, set())
 
 

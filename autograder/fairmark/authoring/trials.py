@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 
 from fairmark.engine import Engine, Options
 from fairmark.errors import FairmarkError
@@ -28,6 +29,19 @@ def grade_all(engine: Engine, jobs: Sequence[tuple[Program, Options]]) -> list[R
 def tested(engine: Engine) -> list[str]:
     """The questions that have tests."""
     return list(dict.fromkeys(test.question for test in engine.tests))
+
+
+def points_by_test(engine: Engine) -> dict[str, Fraction]:
+    weights = dict.fromkeys(tested(engine), Fraction())
+    for test in engine.tests:
+        weights[test.question] += Fraction(test.weight)
+    questions = engine.assignment.questions
+    return {
+        test.id: questions[test.question].points
+        * Fraction(test.weight)
+        / (weights[test.question] or 1)
+        for test in engine.tests
+    }
 
 
 def failures(engine: Engine, result: Result, question: str = "") -> dict[str, Outcome]:

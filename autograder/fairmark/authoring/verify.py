@@ -11,8 +11,10 @@ from fairmark.authoring.findings import Condition, Finding, Report
 from fairmark.authoring.folder import load_solution
 from fairmark.authoring.isolation import questions_apart
 from fairmark.authoring.mutants import surviving_mutants
+from fairmark.authoring.trials import named, points_by_test
 from fairmark.engine import Engine
 from fairmark.errors import FairmarkError
+from fairmark.records import Test
 
 # A plain string is a fault under the condition that is being checked.
 Check = Callable[[Engine], Iterable[Finding | str]]
@@ -54,8 +56,28 @@ def verify(
                 text = "The other conditions were not checked, as they rest on this one."
                 new.append(Finding(condition, text, fails=False))
                 break
+        notes = () if only else (_audited(engine),)
     findings = tuple(finding for each in found.values() for finding in each)
-    return Report(assignment.folder, tuple(found), findings, unconfined)
+    return Report(assignment.folder, tuple(found), findings, unconfined, notes)
+
+
+def _audited(engine: Engine) -> str:
+    """How many of the tested points are confirmed from outside, and why the others are not."""
+    worth = points_by_test(engine)
+    reasons: dict[str, list[Test]] = {}
+    for test in engine.tests:
+        if test.unaudited and worth[test.id]:
+            reasons.setdefault(test.unaudited, []).append(test)
+    total = sum(worth.values())
+    parts = {reason: sum(worth[test.id] for test in tests) for reason, tests in reasons.items()}
+    lines = [
+        f"Audited: {float(total - sum(parts.values())):.4g} of {float(total):g} tested points."
+    ]
+    lines += [
+        f"{float(parts[reason]):.4g} in {named([test.id for test in tests])}: {reason}"
+        for reason, tests in reasons.items()
+    ]
+    return "\nNot audited: ".join(lines)
 
 
 def _start(stack: ExitStack, assignment: Assignment, sandbox: bool) -> tuple[Engine, str]:

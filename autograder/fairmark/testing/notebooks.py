@@ -67,7 +67,7 @@ def stand_in(notebook: Path, config: pytest.Config) -> Path:
 
 def run_notebook(file: str, variables: dict[str, Any]) -> None:
     """Run it in a module's `variables`, and leave each answer as it stood at its check cell."""
-    path, answers = Path(file), {}
+    path, answers = Path(file), dict[str, Any]()
     if is_handout := _is_handout(path):
         tables = read_settings(path.with_name(SETTINGS_FILE)).questions
         asked = {name: table.variables or () for name, table in tables.items()}
