@@ -121,6 +121,12 @@ def test_a_variable_counts_as_it_stood_at_its_check_cell(runs, saved):
     assert answers(live(*runs, saved=saved, question=Q)[0])["x"] == "2"
 
 
+def test_a_renamed_function_and_what_the_tests_mention_come_too():
+    history = [Run("def F(): pass", 1), Run("size = 3\nunused = 4", 2, finished=False)]
+    cells, _ = live_cells(history, {}, [], GRADED, [F], tested=["size", "pytest"])
+    assert [cell.source for cell in cells] == ["def F(): pass", "size = 3\n"]
+
+
 def test_a_variable_with_a_rule_keeps_its_code():
     cells, _ = live("t = sorted([2])", "x = t[0]", CHECK, question=replace(Q, forbid=("sorted",)))
     assert [cell.source for cell in cells[:2]] == ["t = sorted([2])", "x = t[0]"]

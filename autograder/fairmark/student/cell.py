@@ -1,5 +1,6 @@
 """The notebook's check cell. The engine runs pytest and the student's code outside the kernel."""
 
+import ast
 import contextlib
 from functools import partial
 from pathlib import Path
@@ -7,6 +8,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from fairmark.assignment import Assignment
+from fairmark.assignment.model import parse
 from fairmark.errors import FairmarkError
 from fairmark.intake.documents import Block, imported_siblings, read_blocks
 from fairmark.intake.notebook_code import Graded
@@ -80,10 +83,26 @@ def _live_work(shell: Any, handout: Handout, questions: list[str], score: Score)
         saved = read_blocks(name, path.read_bytes())
     chosen = [assignment.questions[question] for question in questions]
     runs, graded = history.runs(shell), Graded.of(assignment)
-    cells, problems = live_cells(runs, shell.user_ns, saved, graded, chosen)
+    tested = _names_in_tests(assignment, questions)
+    cells, problems = live_cells(runs, shell.user_ns, saved, graded, chosen, tested)
 
     def beside(name: str) -> str | None:
         is_own = name not in assignment.given and (path := assignment.folder / name).is_file()
         return read_text(path) if is_own else None
 
     return Work(Program(name, cells, imported_siblings(cells, beside)), problems=problems)
+
+
+def _names_in_tests(assignment: Assignment, questions: list[str]) -> set[str]:
+    """Every name that the public tests mention, but for the tests of other questions."""
+    others = assignment.questions.keys() - questions
+    names: set[str] = set()
+    for path in (*assignment.test_files, *assignment.folder.glob("conftest.py")):
+        for node in parse(read_text(path), path).body:
+            marks = (
+                part for mark in getattr(node, "decorator_list", ()) for part in ast.walk(mark)
+            )
+            named = {str(part.value) for part in marks if isinstance(part, ast.Constant)}
+            if named.isdisjoint(others) or named.intersection(questions):
+                names.update(getattr(n, "id", getattr(n, "attr", "")) for n in ast.walk(node))
+    return names

@@ -29,12 +29,19 @@ def live_cells(
     saved: Sequence[Block],
     graded: Graded,
     questions: Collection[Question],
+    tested: Collection[str] = (),
 ) -> tuple[tuple[Cell, ...], tuple[Problem, ...]]:
-    """The cells that answer `questions`, and a word on each name that only the kernel still has."""
+    """The cells that answer `questions`, and a word on each name that only the kernel still has.
+
+    `tested` has any further names that the questions' tests may take from the notebook.
+    """
     notebook = as_notebook(history, {block.id: block.number for block in saved if block.id}, graded)
     cells = counted_cells([Block("code", run.source, run.number) for run in notebook], graded)
     live = _Live(cells, history, namespace)
     names = [name for question in questions for name in question.names]
+    if not all(map(live.dependencies.setters, names)):  # It may be there under another name.
+        names += [name for _, s in live.lines if s.defines for name in s.sets]
+    names += filter(live.dependencies.setters, tested)
     # Rules are read from the code, so no value may stand in for that.
     ruled = [name for q in questions if q.forbid or q.require for name in q.names]
     checked = {
@@ -50,12 +57,11 @@ def live_cells(
     for index, (place, statement) in enumerate(live.lines):
         if index not in kept:
             edits[place][statement] = "; ".join(values.get(index, ()))
-    asked = {question.name for question in questions}
     program = (
         Cell(
             rewritten(cell.source, live.parsed[place], edits[place]),
             cell.number,
-            tuple(question for question in cell.checks if question in asked),
+            cell.checks,
             _label(live.runs[place], saved),
         )
         for place, cell in enumerate(cells)
