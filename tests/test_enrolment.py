@@ -155,7 +155,7 @@ def test_what_staff_remove_from_a_class_folder_is_gone(book):
 def test_a_document_reaches_the_marker_and_a_change_to_it_flags_their_mark(book, name):
     book.record_scheme(WITH_ESSAY)
     handin = hand_in(book, "class", {f"ada/{name}": "One", "bo.py": WORK})["ada"]
-    (shown,) = map(book.exhibit, handin.exhibits[""])
+    (shown,) = map(book.attachment, handin.attachments[""])
     assert (shown.kind, shown.data) == ("application/pdf", b"One") or name.encode() in shown.data
     assert book.marks_of("ada").questions["essay"].points is None
     book.override("ada", "essay", Fraction(0), who="tutor", why="Blank.")

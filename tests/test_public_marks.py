@@ -33,7 +33,8 @@ def test_a_stale_script_loses_to_finished_work_and_everyone_is_told(graded):
     marks = graded[1].marks
     assert [one.total for one in marks.values()] == [7] * 4
     assert marks["ada"].handin.notes[0].startswith("stats.ipynb was graded, and not stats.py.")
-    assert [bool(one.handin.guesses) for one in marks.values()] == [True, True, True, False]
+    told = [line for line in graded[1].summary.split("\n") if line.startswith("!")]
+    assert [line.rpartition(": ")[2] for line in told if "versions" in line] == ["ada, bo", "cy"]
 
 
 def test_an_unchanged_class_needs_no_engine_to_choose_again(graded):

@@ -107,9 +107,6 @@ class Attachment(Struct, frozen=True):
     data: bytes
 
 
-Exhibit = Attachment
-
-
 class Outcome(Struct, frozen=True, omit_defaults=True):
     """How one test went.
 

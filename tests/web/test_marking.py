@@ -10,7 +10,17 @@ from fairmark.cli import main
 from fairmark.gradebook import Handin, Policy
 from fairmark.grading.enrolment import enrol
 from fairmark.intake import Person, Wanted, open_download
-from fairmark.records import Answer, Cell, Exhibit, Outcome, Problem, Program, Result, Run, Verdict
+from fairmark.records import (
+    Answer,
+    Attachment,
+    Cell,
+    Outcome,
+    Problem,
+    Program,
+    Result,
+    Run,
+    Verdict,
+)
 from fairmark.web.app import create_app
 from fairmark.web.class_cache import handle
 from markers import ORIGIN, Tab, points, with_rubric, words, write
@@ -209,7 +219,7 @@ def test_hiding_names_blacks_out_those_inside_the_work_and_nothing_else(book, cl
     code = f"# {named}\ndef mean(x):\n    max_muller = max(x)  # Max\n    return 12"
     failed = Outcome("m1", Verdict.WRONG, printed=named, traceback=f"{filename}, line 3")
     problem = Problem(f"{filename}, line 1", f"NameError: {named}", "MaxMuller")
-    outputs = [Exhibit("", kind, named.encode()) for kind in ("text/plain", "text/html")]
+    outputs = [Attachment("", kind, named.encode()) for kind in ("text/plain", "text/html")]
     handin = Handin(
         "mmuller7",
         name="Max Müller",
@@ -217,7 +227,7 @@ def test_hiding_names_blacks_out_those_inside_the_work_and_nothing_else(book, cl
         origin=filename,
         program=book.store(Program(filename, (Cell(code),))),
         written={"essay": book.store(f"{named}: it is 12.")},
-        exhibits={"": tuple(map(book.store, outputs))},
+        attachments={"": tuple(map(book.store, outputs))},
     )
     book.record_handin(handin)
     answers = result().answers | {"mean": Answer((Run((failed,)),))}

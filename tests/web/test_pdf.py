@@ -15,7 +15,7 @@ def pdf(*colours, size=(200, 300)):
 
 def attach(book, student, data):
     key = book.store(Attachment(f"{student}.pdf", "application/pdf", data))
-    write(book, student, "See my PDF.", exhibits={"": (key,)}, documents={f"{student}.pdf": key})
+    write(book, student, "See my PDF.", attachments={"": (key,)}, documents={f"{student}.pdf": key})
 
 
 def test_a_pdfs_pages_are_shown_as_pictures_and_a_damaged_one_says_so(book, marker):

@@ -36,7 +36,7 @@ def as_read_now(book: Store, given: Given) -> Given:
             # What has no suffix is no file, but a picture inside a notebook.
             if base_name(origin) in early.files or not PurePath(origin).suffix:
                 known.append(key)
-        if {*figures} <= {*(shown := first.exhibits.get(given.question, ()))}:
+        if {*figures} <= {*(shown := first.attachments.get(given.question, ()))}:
             figures = shown  # A PDF that the answer names is now among them.
     found = {"code": code, "figures": figures, "documents": tuple(sorted(known)), "early": None}
     return structs.replace(given, grounds=structs.replace(given.grounds, **found))

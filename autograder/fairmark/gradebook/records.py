@@ -79,7 +79,8 @@ class Handin(Envelope, Struct, frozen=True, omit_defaults=True):
     written: dict[str, str] = {}  # A key for `Gradebook.text` by question, unless it is blank.
     unreadable: str = ""
     notes: tuple[str, ...] = ()
-    exhibits: dict[str, tuple[str, ...]] = {}  # Keys for `Gradebook.exhibit`, by question or "".
+    # Keys for `Gradebook.attachment`, by question or "".
+    attachments: dict[str, tuple[str, ...]] = msgspec.field(default={}, name="exhibits")
     apart: bool = False  # Staff added it by its own path, apart from most of the class.
     documents: dict[str, str] = {}  # A digest of each PDF, picture and the like, by its origin.
 
@@ -91,7 +92,7 @@ class Handin(Envelope, Struct, frozen=True, omit_defaults=True):
             return Grounds(self.program, text, (), documents)
         code = self.program if graded_by(question) or not question.manual else ""
         name = question.name
-        return Grounds(code, self.written.get(name, ""), self.exhibits.get(name, ()), documents)
+        return Grounds(code, self.written.get(name, ""), self.attachments.get(name, ()), documents)
 
     def work(self, question: Question | None = None) -> str:
         """A key that changes when their work on this question, or any of it, does."""

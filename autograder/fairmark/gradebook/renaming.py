@@ -76,6 +76,6 @@ def _move_answers(book: Gradebook, names: dict[str, str], late: set[str]) -> Non
         return found | {name: value for name, value in by_question.items() if name not in taken}
 
     for old in book.handins().values():
-        new = structs.replace(old, written=moved(old.written), exhibits=moved(old.exhibits))
+        new = structs.replace(old, written=moved(old.written), attachments=moved(old.attachments))
         if new != old:
             book.record_handin(new)

@@ -9,7 +9,7 @@ from typing import Any
 
 from fairmark.errors import FairmarkError
 from fairmark.gradebook.records import Scheme, Shape, decode, digest, encode, now
-from fairmark.records import Exhibit, Program
+from fairmark.records import Attachment, Program
 
 _CONTENT = "SELECT content FROM contents WHERE digest = ?"
 
@@ -77,7 +77,7 @@ class Store:
         if (text := encode(value)) != self._setting(name):
             self.log("settings", name, text)
 
-    def store(self, content: Program | Exhibit | str) -> str:
+    def store(self, content: Program | Attachment | str) -> str:
         """Keep a piece of work, once however many hand it in. Returns its key."""
         key = digest(content)
         self.db.execute("INSERT OR IGNORE INTO contents VALUES (?, ?)", (key, encode(content)))
@@ -100,8 +100,8 @@ class Store:
     def text(self, key: str) -> str:
         return self.decoded(str, _CONTENT, key)[0]
 
-    def exhibit(self, key: str) -> Exhibit:
-        return self.decoded(Exhibit, _CONTENT, key)[0]
+    def attachment(self, key: str) -> Attachment:
+        return self.decoded(Attachment, _CONTENT, key)[0]
 
 
 def _code(program: Program, rough: bool) -> object:

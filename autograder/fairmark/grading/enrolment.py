@@ -192,7 +192,7 @@ def handin_of(book: Gradebook, submission: Submission) -> Handin:
         written={name: book.store(text) for name, text in answers.items() if text},
         unreadable=submission.unreadable,
         notes=submission.notes,
-        exhibits={question: tuple(map(book.store, own)) for question, own in shown.items()},
+        attachments={question: tuple(map(book.store, own)) for question, own in shown.items()},
         documents=document_digests(submission, shown.get("", [])),
     )
 
@@ -216,8 +216,8 @@ def _with_earlier(book: Gradebook, policy: Policy, new: Handin, codeless: bool) 
         new = structs.replace(new, program=old.program, unreadable="", notes=old.notes)
         kept.append(KEPT_CODE)
     if unanswered and old.written:
-        shown, documents = old.exhibits | new.exhibits, old.documents | new.documents
-        new = structs.replace(new, written=old.written, exhibits=shown, documents=documents)
+        shown, documents = old.attachments | new.attachments, old.documents | new.documents
+        new = structs.replace(new, written=old.written, attachments=shown, documents=documents)
         kept.append(KEPT_ANSWERS)
     notes = tuple(dict.fromkeys((*new.notes, *map(note_on, kept))))
     return structs.replace(new, notes=notes, guesses=(*new.guesses, *kept))

@@ -8,13 +8,13 @@ from contextlib import suppress
 from msgspec import Struct
 
 from fairmark.assignment.markdown import headings
+from fairmark.assignment.notebook import SKIP_TAG
 from fairmark.errors import FairmarkError
 from fairmark.intake import names
 from fairmark.intake.contents import Document
 from fairmark.intake.documents import Block
 from fairmark.intake.files import MIB, File
 from fairmark.intake.handout_text import added_text
-from fairmark.intake.notebook_code import SKIP_TAG
 from fairmark.intake.progress import HOLE, definitions
 from fairmark.intake.records import Wanted
 from fairmark.text import decode

@@ -72,7 +72,7 @@ def figures(result: Result) -> list[Figure]:
 
 def answer(ctx: Context, handin: Handin, question: str) -> Shown:
     text = ctx.book.text(handin.written[question]) if question in handin.written else ""
-    own = {key: ctx.book.exhibit(key) for key in handin.exhibits.get(question, ())}
+    own = {key: ctx.book.attachment(key) for key in handin.attachments.get(question, ())}
     pictures: dict[str, str] = {}
     for key, attachment in own.items():
         if attachment.name and attachment.kind.startswith("image/"):
@@ -87,10 +87,10 @@ def answer(ctx: Context, handin: Handin, question: str) -> Shown:
 def elsewhere(ctx: Context, handin: Handin, question: str) -> tuple[list[Markup], list[Markup]]:
     """What is not part of this answer: the files that may yet hold it, and a notebook's outputs."""
     files, outputs = [], []
-    others = {key: name for name, keys in handin.exhibits.items() for key in keys}
+    others = {key: name for name, keys in handin.attachments.items() for key in keys}
     for key, owner in others.items():
-        if key not in handin.exhibits.get(question, ()):
-            attachment = ctx.book.exhibit(key)
+        if key not in handin.attachments.get(question, ()):
+            attachment = ctx.book.attachment(key)
             is_file = attachment.name and not attachment.name.startswith("attachment:")
             if attachment.kind == PDF or (is_file and not owner):
                 files.append(_html(ctx, handin, key, attachment))
@@ -114,8 +114,8 @@ def _html(ctx: Context, handin: Handin, key: str, attachment: Attachment) -> Mar
 
 
 def _own(ctx: Context, handle: str, key: str, kind: str) -> Attachment:
-    own = {each for keys in ctx.student(handle).handin.exhibits.values() for each in keys}
-    if key not in own or not (found := ctx.book.exhibit(key)).kind.startswith(kind):
+    own = {each for keys in ctx.student(handle).handin.attachments.values() for each in keys}
+    if key not in own or not (found := ctx.book.attachment(key)).kind.startswith(kind):
         abort(404, "That is not in the submission.")
     return found
 
