@@ -10,7 +10,7 @@ FILES = {
     "a.py": "import util\nrate: float = 0.5\ndef run(): return util.ONE\ndef top(): pass",
     "agents/b.py": "from a import top\ndef run(): return top()",
     "agents/__init__.py": "",
-    "util.py": "ONE = 1",
+    "util.py": "ONE = 1\ndef unused():\n    import __main__, not_installed",
     "test_hidden.py": "",
 }
 HEAD = 'files = ["a.py", "agents/b.py"]\ngiven = ["util.py", "agents/"]\n'

@@ -1,6 +1,7 @@
 """Which of an assignment's files are edited, given, data, tests or private helpers."""
 
 import ast
+import importlib.util
 import keyword
 import sys
 from collections.abc import Collection, Iterator, Mapping
@@ -139,10 +140,13 @@ def follow_imports(
             for name in sorted(imported_modules(node, file)):
                 local = [f"{name.replace('.', '/')}{end}" for end in (".py", "/__init__.py")]
                 found = next((f for f in local if (folder / f).is_file()), None)
-                if name.partition(".")[0] in sys.stdlib_module_names:
+                if (top := name.partition(".")[0]) in sys.stdlib_module_names:
                     continue
                 if found is None:
-                    packages.add(name.partition(".")[0])
+                    # Given code often has corners that import what nobody has installed.
+                    is_optional = file in given and node not in tree.body
+                    if top != "__main__" and (not is_optional or importlib.util.find_spec(top)):
+                        packages.add(top)
                 elif found in trees or name in siblings:
                     continue
                 elif private and file not in given:

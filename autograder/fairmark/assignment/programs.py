@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from fairmark.assignment.model import MISTAKES_FILE, Assignment, module_name, parse
-from fairmark.assignment.outline import bound_names, imported_from
+from fairmark.assignment.outline import bound_names, imported_from, running_parts
 from fairmark.assignment.statements import changed_names, last_line
 from fairmark.errors import FairmarkError, suggestion
 from fairmark.records import Cell, Program
@@ -105,8 +105,10 @@ def mistaken_program(assignment: Assignment, name: str, replaces: str) -> Progra
         code = f"from _mistakes import {name} as {bare}"
         if target in assignment.variables:
             code = f"import _hints, _mistakes\n{bare} = _hints.value(_mistakes.{name}, globals())"
-        # Later statements may work out graded variables from it.
-        index = last_say(assignment, target, nodes) if assignment.variables else len(nodes) - 1
+        # Later statements may make variables or aliases of it. Otherwise it can share all classes.
+        read = {getattr(part, "id", "") for node in nodes for part in running_parts(node)}
+        is_built_on = assignment.variables or bare in read
+        index = last_say(assignment, target, nodes) if is_built_on else len(nodes) - 1
         body.insert(index + 1, (body[index][0], code))
     program = edited_program(assignment, {file: body})
     # A mistake may call what it replaces, so it imports untouched copies.
