@@ -29,8 +29,8 @@ from fairmark.records import Answer, Cell, Outcome, Program, Result, Run, Test, 
 from fairmark.web import report_writer
 from fairmark.web.app import create_app
 from fairmark.web.class_cache import handle
-from fairmark.web.similarity import find_similar, source
-from fairmark.web.submission import definitions, listing
+from fairmark.web.question_code import listing, question_code
+from fairmark.web.similarity import find_similar
 
 ROOT = Path(__file__).resolve().parents[1]
 WRITTEN, CODED = "mixture_curve", "compute_mixed_likelihood"
@@ -70,14 +70,13 @@ def fill(book: Gradebook, students: int) -> None:
     tests = tuple(Test(id, name, id, True, Decimal(1), id) for id, name in names)
     book.record_scheme(scheme := replace(scheme, tests=tests))
     files = sorted((ROOT / "data/sample_class").glob("*/language_model.py"))
-    samples, code = [source(read_program(file)) for file in files], ""
+    samples, code = [read_program(file) for file in files], ""
+    pieces = {q.name: [question_code(each, q, scheme) for each in samples] for q in coded}
     for index in range(students):
         if index % COPY == 1:
             code = code.replace("own", "mine")
         else:
-            code = "\n\n".join(
-                [*(definitions(rng.choice(samples), q) for q in coded), invented(rng)]
-            )
+            code = "\n\n".join([*(rng.choice(pieces[q.name]) for q in coded), invented(rng)])
         program = book.store(Program("language_model.py", (Cell(code),)))
         texts = {name: f"{w.model_answer}\n\nAnswer {index}." for name, w in scheme.written.items()}
         written = {name: book.store(text) for name, text in texts.items() if index % BLANK}
@@ -113,9 +112,9 @@ def measure(folder: Path, students: int) -> tuple[dict[str, float], dict[str, fl
             assert response.status_code == 200, response.text
             return response.text
 
-        def post(student: str, stamp: object, **form: str) -> float:
+        def post(student: str, **form: str) -> float:
             page = get(path := f"mark/{handle(student)}/{WRITTEN}")
-            form["seen"] = re.findall(rf'value="(\w+)" id="seen-{stamp}"', page)[0]
+            form["seen"] = re.findall(r'data-seen="([^"]*)"', page)[0]
             form["members"] = re.findall(r'data-members="([^"]*)"', page)[0]
             start = time.thread_time()
             response = client.post(f"/t/{path}", data=form, headers={"Origin": "http://localhost"})
@@ -133,14 +132,13 @@ def measure(folder: Path, students: int) -> tuple[dict[str, float], dict[str, fl
         print(f"{students:,}: {findings.effort:.2%} of the steps of comparing every pair in full.")
 
         times: dict[str, list[float]] = {}
-        wrong = site.cache.groups(book, book.scheme.question(CODED))[0]
+        wrong = site.cache.groups(CODED)[0]
         for turn in range(REPEATS):
             student, toggle = f"s{2 + turn}", f"toggle {item.key}"
-            times.setdefault("a rubric key", []).append(post(student, "mark", do=toggle))
+            times.setdefault("a rubric key", []).append(post(student, do=toggle))
             for name, path in {
                 "the next answer": f"next/{WRITTEN}?after={handle(student)}",
                 "overview": "",
-                "search": f"?q=s{turn}",
                 "written answers": f"answers/{WRITTEN}",
                 "groups of wrong answers": f"answers/{CODED}",
                 "the largest group": f"mark/{handle(wrong[turn % len(wrong)])}/{CODED}",
@@ -151,9 +149,13 @@ def measure(folder: Path, students: int) -> tuple[dict[str, float], dict[str, fl
             }.items():
                 listing.cache_clear()  # The small class has fewer pairs than there are turns.
                 times.setdefault(name, []).append(cpu(partial(get, path)))
-        jobs["a key on the blank twentieth"] = post("s0", "mark", do="zero")
-        change = {"do": f"change {item.key}", "text": item.text, "points": "1"}
-        jobs["new points for half the class"] = post("s1", item.key, **change)
+        jobs["a key on the blank twentieth"] = post("s0", do="zero")
+        rubric = book.rubrics.of(WRITTEN)
+        change = {f"text-{each.key}": each.text for each in rubric}
+        change |= {
+            f"points-{each.key}": "1" if each == item else f"{each.points}" for each in rubric
+        }
+        jobs["new points for half the class"] = post("s1", do="edit", **change)
         jobs["writing every report"] = cpu(site.reports.now)
     return {name: statistics.median(each) for name, each in times.items()}, jobs
 

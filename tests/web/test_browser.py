@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,11 @@ SVG = f'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="{SC
 def table(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return {row[next(iter(row))]: row for row in csv.DictReader(file)}
+
+
+def answers_to_mark(page):
+    """Goes on while an answer is open, but not for ever."""
+    return takewhile(lambda _: page.locator("#panel").count(), range(25))
 
 
 @pytest.fixture(scope="module")
@@ -68,11 +74,11 @@ def test_the_sample_class_is_marked_by_keyboard_and_the_totals_survive_a_regrade
         press(page, "m")
         for question in ("unseen_bigrams", "mixture_curve"):
             assert page.inner_text("h1") == question
-            while page.locator("#panel").count():
+            for _ in answers_to_mark(page):
                 press(page, "0", "Enter")
             press(page, "gm")
         answers = 0
-        while page.locator("#panel").count():
+        for _ in answers_to_mark(page):
             answers += 1
             if page.inner_text("#answer") == "Blank.":
                 press(page, "0", "Enter")
@@ -81,12 +87,14 @@ def test_the_sample_class_is_marked_by_keyboard_and_the_totals_survive_a_regrade
             else:
                 press(page, "123", "2", "Enter")
         assert "All marked." in page.inner_text("header")
-        press(page, "Tab")
-        while not page.locator(".batches a:focus").count():
-            press(page, "Tab")
+        for _ in range(20):
+            if not page.locator(".batches a:focus").count():
+                press(page, "Tab")
         press(page, "Enter", "e", "0.5", "Enter")
     written = {s: m.handin.written.get("choosing_lambda") for s, m in graded.items()}
-    assert answers == len(set(written.values())) < 15
+    assert (
+        answers == len(set(written.values())) + 1 < 15
+    )  # The unreadable file is opened by itself.
     earned = {student: 2.5 if key else 0 for student, key in written.items()} | {"student02": 5}
     totals = {student: float(marks.total) + earned[student] for student, marks in graded.items()}
     on_leaving = table(out / "grades.csv")

@@ -254,7 +254,7 @@ def test_an_answer_that_may_be_in_a_document_is_not_marked_with_the_blank_ones(b
         enrol(book, download, Policy(), ())
     Tab(client, "a").do("zero")
     assert points(book) == {"a": 0, "b": 0, "c": None}
-    assert "which may hold this answer" in words(Tab(client, "c").text)
+    assert "Write-up.PDF, which may hold this answer" in words(Tab(client, "c").text)
 
 
 def test_a_students_page_shows_lateness_and_takes_an_override_with_its_reason(book, client):

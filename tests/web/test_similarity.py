@@ -88,5 +88,14 @@ def test_identical_files_are_a_pair_unless_a_group_handed_in_one(book):
     assert shared_lines(*twins.values(), find_similar(book))
 
 
+def test_a_search_that_builds_on_an_earlier_one_finds_the_same(book):
+    pairs(book, {name: code for name, code in CODE.items() if name != "student07"})
+    earlier = find_similar(book)
+    assert pairs(book, CODE)
+    assert find_similar(book, earlier) == find_similar(book)
+    book.record_scheme(replace(book.scheme, handout=CODE["student06"]))
+    assert find_similar(book, earlier) == find_similar(book)
+
+
 def test_a_class_with_no_code_has_no_pairs(book):
     assert pairs(book, {}) == pairs(book, {"a": "", "b": "x"}) == []

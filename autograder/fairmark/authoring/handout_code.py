@@ -3,17 +3,16 @@
 from contextlib import suppress
 
 from fairmark.assignment import Assignment
-from fairmark.assignment.model import is_public
-from fairmark.authoring.experiment import EXPERIMENT_FILE
+from fairmark.authoring.shipped import shipped_code
 from fairmark.authoring.stub import make_stub
 from fairmark.errors import FairmarkError
 from fairmark.text import read_text
 
 
 def handout_code(assignment: Assignment) -> str:
-    paths = [assignment.folder / name for name in (EXPERIMENT_FILE, "conftest.py")]
-    paths += [*filter(is_public, assignment.test_files), *assignment.given.values()]
-    parts = [read_text(path) for path in paths if path.suffix == ".py" and path.is_file()]
+    parts: list[str] = []
     with suppress(FairmarkError):  # An assignment that can't be built can still be graded.
-        parts += make_stub(assignment).files.values()
+        parts += [read_text(path) for path in assignment.given.values() if path.suffix == ".py"]
+        parts += (stub := make_stub(assignment)).files.values()
+        parts += shipped_code(assignment, stub).values()
     return "\n".join(parts)

@@ -81,17 +81,16 @@ class ClassView:
 
     def _count(self, marks: Marks, times: int) -> None:
         found = [Finding("status", marks.status.value), *_attention(marks)]
+        if marks.status is not Status.ERROR:
+            found += (self.unmarked(n) for n, m in marks.questions.items() if m.points is None)
         if _has_marks(marks):
             total = marks.total or Fraction()
             self._totals[total] += times
             found.append(self.bars[min(total // self._step, len(self.bars) - 1)])
             for name, mark in marks.questions.items():
-                if mark.points is None:
-                    found.append(self.unmarked(name))
-                    continue
-                self._given[name][mark.points] += times
-                if mark.points >= self._points[name]:
-                    found.append(self.full(name))
+                if mark.points is not None:
+                    self._given[name][mark.points] += times
+                    found += [self.full(name)] if mark.points >= self._points[name] else []
         for finding in found:
             (set.add if times > 0 else set.discard)(self.findings[finding], marks.student)
         if times > 0:
@@ -149,6 +148,9 @@ class ClassView:
     def mean(self, question: str) -> Fraction | None:
         return round(_mean(given), 2) if (given := self._given[question]).total() else None
 
+    def marked(self, question: str) -> int:
+        return self._given[question].total()
+
     def unmarked(self, question: str) -> Finding:
         return Finding("unmarked", "to mark", question)
 
@@ -178,7 +180,7 @@ class ClassView:
 
 def _has_marks(marks: Marks) -> bool:
     """The zero of missing or unreadable work would skew each figure, until staff mark that work."""
-    if marks.status in (Status.MISSING, Status.UNREADABLE):
+    if not marks.handin.program:
         return any(mark.override or mark.marking for mark in marks.questions.values())
     return marks.status is not Status.ERROR
 

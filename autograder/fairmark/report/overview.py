@@ -66,7 +66,7 @@ class IndexPage:
         page = template("index.html").render(
             view=self._view,
             tables=Tables(self._view, self._rows, self._view.files),
-            unnamed=str,
+            unnamed=lambda text, _=None: text,
             texts=[inert(text) for text in self._texts],
             script=Markup(script),
             script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -1,8 +1,8 @@
 """What every page starts from."""
 
 import getpass
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, nullcontext
 from functools import wraps
 from pathlib import Path
 from types import FunctionType
@@ -21,6 +21,7 @@ from fairmark.web.report_writer import ReportWriter
 from fairmark.web.similarity import Search
 
 Row = TypeVar("Row")
+Reply = TypeVar("Reply")
 View = Callable[..., Any]
 TEMPLATES = environment("fairmark.web")
 TEMPLATES.globals.update(url_for=url_for, request=request)
@@ -70,17 +71,24 @@ class Context:
     def link(self, endpoint: str, student: str, **more: Any) -> str:
         return url_for(f".{endpoint}", handle=self.cache.handles[student], **more)
 
-    @contextmanager
-    def saving(self, students: Sequence[str], question: str | None) -> Iterator[list[Marks]]:
-        """Every save happens in here, and only if all that the marker saw still holds."""
+    def save(
+        self,
+        students: Sequence[str],
+        question: str | None,
+        change: Callable[[list[Marks]], None],
+        reply: Callable[[], Reply],
+    ) -> Reply:
+        """Every save goes through here, and happens only if all that the marker saw still holds."""
         with ExitStack() as unless_committed:
             with self.book.unchanged(request.form["seen"], students, question) as everyone:
-                yield everyone
-                # The next page vouches for this save alone, so it is read before others can write.
+                change(everyone)
+                # The reply vouches for this save alone, so it is made before others can write.
                 unless_committed.callback(self.cache.forget)
                 self.cache.refresh(self.book)
+                made = reply()
             unless_committed.pop_all()
         self.results.reports.soon()
+        return made
 
     def render(self, template: str, **values: Any) -> str:
         page = TEMPLATES.get_template(template)
@@ -93,10 +101,17 @@ def with_context(view: View) -> Callable[..., ResponseReturnValue]:
     @wraps(view)
     def wrapped(**parts: str) -> ResponseReturnValue:
         results = g.marking.results
-        with results.cache.lock, open_gradebook(results.folder) as book:
+        with (
+            results.cache.lock,
+            open_gradebook(results.folder) as book,
+            # A page shows one moment, which is also the state that its saves will name.
+            nullcontext() if request.method == "POST" else book.transaction(),
+        ):
             results.cache.refresh(book)
-            reply = view(Context(g.marking, book), **parts)
-        return reply() if isinstance(reply, FunctionType) else reply
+            reply: ResponseReturnValue = view(Context(g.marking, book), **parts)
+        if isinstance(reply, FunctionType):
+            reply = reply()
+        return reply
 
     return wrapped
 

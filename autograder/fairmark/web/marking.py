@@ -1,5 +1,6 @@
 """The pages of one question: its written answers, or its groups of wrong ones."""
 
+from functools import partial
 from typing import Any
 
 from flask import redirect, request, url_for
@@ -51,9 +52,10 @@ def act(ctx: Context, handle: str, name: str) -> str:
     """The form names its students, so that a batch can't grow between two keys."""
     question = ctx.cache.scheme.question(name)
     members = [ctx.student(each).student for each in request.form["members"].split() or [handle]]
-    with ctx.saving(members, name) as everyone:
-        saving.save(ctx, question, everyone)
-    return _show(ctx, question, ctx.student(handle), members)
+    change = partial(saving.apply, ctx, question)
+    return ctx.save(
+        members, name, change, lambda: _show(ctx, question, ctx.student(handle), members)
+    )
 
 
 def _show(ctx: Context, question: Question, marks: Marks, named: list[str] | None) -> str:

@@ -4,6 +4,7 @@ from typing import Any
 
 from flask import Response, url_for
 
+from fairmark.report.class_view import Finding
 from fairmark.report.files import GRADES, grades_csv
 from fairmark.report.overview import Tables
 from fairmark.web.context import Context
@@ -19,6 +20,10 @@ def overview(ctx: Context) -> str:
             cells, also = [ctx.label(student), "", *cells[2:]], ""
         rows[student] = {"cells": cells, "also": also, "href": page + short}
 
+    def unnamed(text: str, found: Finding | None = None) -> str:
+        authors = view.findings.get(found, ()) if found and ctx.hidden else ()
+        return ctx.unnamed(text, *(cache.marks[student].handin for student in authors))
+
     questions = {question.name: question for question in cache.scheme.questions}
     flagged = sorted(name for name, students in cache.flagged.items() if students)
     tasks = [name for name, each in questions.items() if each.manual or name in flagged]
@@ -26,7 +31,7 @@ def overview(ctx: Context) -> str:
         "overview.html",
         view=view,
         tables=Tables(view, rows, () if ctx.hidden else view.files),
-        unnamed=ctx.unnamed,
+        unnamed=unnamed,
         questions=questions,
         tasks=[*tasks, *(name for name in flagged if name not in questions)],
     )

@@ -10,7 +10,7 @@ from fairmark.gradebook import FlagKind, Item, Marks, read_points
 from fairmark.web.context import Context
 
 
-def save(ctx: Context, question: Question, everyone: list[Marks]) -> None:
+def apply(ctx: Context, question: Question, everyone: list[Marks]) -> None:
     action, _, key = request.form["do"].partition(" ")
     name, book = question.name, ctx.book
     rubric = {str(item.key): item for item in book.rubrics.of(name)}

@@ -3,14 +3,17 @@
 import heapq
 import re
 import threading
+from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 from pygments.lexers.python import PythonLexer
-from pygments.token import Comment, Name, String
+from pygments.token import Comment, Name, String, Text
 
 from fairmark.gradebook import Gradebook, Scheme, open_gradebook
 from fairmark.web.question_code import whole_code
@@ -48,20 +51,32 @@ class Findings(Struct, frozen=True):
     pairs: list[Pair] = []  # The most alike first.
     telling: frozenset[int] = frozenset()  # The fingerprints that several have, and that count.
     handout: Handout = Handout()
+    read: dict[str, Sequence[int]] = {}  # The fingerprints of each program.
     effort: float = 0  # The steps taken, as a share of those to compare every pair in full.
 
 
+@cache
+def _class_of(kind: Any) -> str | None:
+    """What stands for every token of a Pygments type: "" if they are skipped, None if they stay."""
+    if kind in Comment or kind in String.Doc or kind in Text:
+        return ""
+    if kind in Name and kind not in Name.Builtin and kind not in Name.Exception:
+        return "v"
+    return "'" if kind in String else None
+
+
+@lru_cache(maxsize=2)  # The page of a pair asks twice for each.
 def _tokens(code: str) -> list[Token]:
     """Without comments and docstrings. The code need not parse."""
     tokens: list[Token] = []
     line = 1
     for _, kind, text in PythonLexer().get_tokens_unprocessed(_IDLE_LINE.sub("", code[:LONGEST])):
-        if kind in String and kind not in String.Doc:
+        alike = _class_of(kind)
+        if alike == "'":
             if not tokens or tokens[-1].kind != "'":  # The lexer gives a string in several parts.
                 tokens.append(Token("'", "'", line))
-        elif text.strip() and kind not in Comment and kind not in String:
-            own = kind in Name and kind not in Name.Builtin and kind not in Name.Exception
-            tokens.append(Token(text, "v" if own else text, line))
+        elif alike != "":
+            tokens.append(Token(text, alike or text, line))
         line += text.count("\n")
     return tokens
 
@@ -101,7 +116,8 @@ def shared_lines(code: str, other: str, findings: Findings) -> tuple[int, ...]:
     return tuple(sorted({token.line for _, tokens in found for token in tokens}))
 
 
-def find_similar(book: Gradebook) -> Findings:
+def find_similar(book: Gradebook, earlier: Findings | None = None) -> Findings:
+    """Reading programs is most of the work, so those that `earlier` has read are not read again."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     owners: dict[str, dict[str, str]] = defaultdict(dict)
@@ -111,11 +127,13 @@ def find_similar(book: Gradebook) -> Findings:
     most = max(2, sum(map(len, owners.values())) // 2)
     students = [list(each.values()) for each in owners.values()]
     handout = read_handout(book.scheme)
+    known = earlier.read if earlier and earlier.handout == handout else {}
 
-    def own(key: str) -> set[int]:
-        return {run for run, _ in fingerprints(whole_code(book.program(key)), handout)}
+    def own(key: str) -> Sequence[int]:
+        return array("q", {run for run, _ in fingerprints(whole_code(book.program(key)), handout)})
 
-    weigher = TfidfVectorizer(analyzer=own, max_df=max(2, min(len(owners) // 2, COMMON)))
+    read = {key: known[key] if key in known else own(key) for key in owners}
+    weigher = TfidfVectorizer(analyzer=read.get, max_df=max(2, min(len(owners) // 2, COMMON)))
     try:
         weights = weigher.fit_transform(owners)
     except ValueError:  # Nobody has any code of their own.
@@ -138,7 +156,7 @@ def find_similar(book: Gradebook) -> Findings:
             elif row < column and score >= WEAKEST:
                 pairs.append(Pair(min(float(score), 1.0), first, students[column][0]))
         pairs = heapq.nlargest(KEPT, pairs, key=lambda pair: pair.score)
-    return Findings(pairs, telling, handout, matches / (has.nnz * len(students)))
+    return Findings(pairs, telling, handout, read, matches / (has.nnz * len(students)))
 
 
 class Search:
@@ -153,13 +171,14 @@ class Search:
     def findings(self, edition: tuple[int, ...]) -> Findings | None:
         """None while the search goes on."""
         if edition != self._edition and self._future.done():
+            earlier = None if self._future.exception() else self._future.result()
             self._edition, self._future = edition, Future()
-            threading.Thread(target=self._run, daemon=True).start()
+            threading.Thread(target=self._run, args=[earlier], daemon=True).start()
         return self._future.result() if edition == self._edition and self._future.done() else None
 
-    def _run(self) -> None:
+    def _run(self, earlier: Findings | None) -> None:
         try:
             with open_gradebook(self._folder) as book:
-                self._future.set_result(find_similar(book))
+                self._future.set_result(find_similar(book, earlier))
         except Exception as error:
             self._future.set_exception(error)

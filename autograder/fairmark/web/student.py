@@ -63,19 +63,23 @@ def _history(ctx: Context, marks: Marks) -> Iterator[tuple[datetime, str, str]]:
 
 
 def change(ctx: Context, handle: str) -> ResponseReturnValue:
+    student = ctx.student(handle).student
+    back = redirect(ctx.link("student", student, question=request.args.get("question")), 303)
+    return ctx.save([student], None, lambda everyone: _apply(ctx, *everyone), lambda: back)
+
+
+def _apply(ctx: Context, marks: Marks) -> None:
     """Set or withdraw an override, or settle a flag."""
     action, _, place = request.form["do"].partition(" ")
-    with ctx.saving([ctx.student(handle).student], None) as [marks]:
-        flags = {str(index): flag for index, flag in enumerate(marks.flags)}
-        if place in flags:
-            ctx.book.settle(flags[place], action == "keep", who=ctx.who)
-        elif action in ("set", "withdraw"):
-            points = read_points(typed("points")) if action == "set" else None
-            said = {"who": ctx.who, "why": typed("why"), "reply": typed("reply")}
-            ctx.book.override(marks.student, typed("question"), points, **said)
-        else:
-            abort(400, "There is no such action.")
-    return redirect(ctx.link("student", marks.student, question=request.args.get("question")), 303)
+    flags = {str(index): flag for index, flag in enumerate(marks.flags)}
+    if place in flags:
+        ctx.book.settle(flags[place], action == "keep", who=ctx.who)
+    elif action in ("set", "withdraw"):
+        points = read_points(typed("points")) if action == "set" else None
+        said = {"who": ctx.who, "why": typed("why"), "reply": typed("reply")}
+        ctx.book.override(marks.student, typed("question"), points, **said)
+    else:
+        abort(400, "There is no such action.")
 
 
 def preview(ctx: Context, handle: str) -> Response:
