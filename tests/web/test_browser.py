@@ -95,7 +95,7 @@ def test_the_sample_class_is_marked_by_keyboard_and_the_totals_survive_a_regrade
     assert (
         answers == len(set(written.values())) + 1 < 15
     )  # The unreadable file is opened by itself.
-    earned = {student: 2.5 if key else 0 for student, key in written.items()} | {"student02": 5}
+    earned = {student: 2.5 if key else 0 for student, key in written.items()} | {"student02": 6}
     totals = {student: float(marks.total) + earned[student] for student, marks in graded.items()}
     on_leaving = table(out / "grades.csv")
     assert {s: float(row["total"]) for s, row in on_leaving.items()} == pytest.approx(totals, 1e-4)

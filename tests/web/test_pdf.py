@@ -7,7 +7,7 @@ from fairmark.web import pdf_pages
 from markers import press, write
 
 
-def pdf(*colours, size=(200, 300)):
+def pdf(*colours, size=(200, 60)):
     first, *rest = (Image.new("RGB", size, colour) for colour in colours)
     first.save(file := io.BytesIO(), "PDF", save_all=True, append_images=rest)
     return file.getvalue()

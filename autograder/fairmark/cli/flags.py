@@ -11,7 +11,7 @@ from fairmark.gradebook import PENALTY, Flag, FlagKind, Gradebook, Marks, open_g
 from fairmark.grading.enrolment import identify
 from fairmark.report import echo, one_line
 from fairmark.report.files import write_reports
-from fairmark.report.text import score
+from fairmark.report.words import score
 
 _ACTIONS = {
     "keep": "keep flagged marks by hand as they stand",

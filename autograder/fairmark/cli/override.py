@@ -10,7 +10,7 @@ from fairmark.gradebook import PENALTY, open_gradebook, read_points
 from fairmark.grading.enrolment import identify
 from fairmark.report import echo, one_line
 from fairmark.report.files import write_reports
-from fairmark.report.text import score
+from fairmark.report.words import score
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

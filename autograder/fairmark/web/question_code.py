@@ -40,11 +40,11 @@ def question_code(program: Program, question: Question, scheme: Scheme) -> str:
     """Its script, tests, definitions or variables, and the helpers that those reach."""
     if not (question.names or question.file):
         return ""
-    files = {name: (Cell(text),) for name, text in program.siblings.items()}
+    files: dict[str, Sequence[Cell]] = {n: [Cell(text)] for n, text in program.siblings.items()}
     files |= {module_name(path): other.cells for path, other in program.others.items()}
     files = {scheme.module: program.cells, **files}
     if question.file:
-        return whole_code(Program("", files.get(module_name(question.file), ())))
+        return whole_code(Program("", tuple(files.get(module_name(question.file), ()))))
     trees = {name: [*_statements(_counting(cells, question))] for name, cells in files.items()}
     others = [*scheme.provided, *(name for each in scheme.questions for name in each.names)]
     found = answer_statements(question, trees, scheme.module, others)
