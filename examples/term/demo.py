@@ -27,8 +27,8 @@ GROUPS = {
     "probability": "homework",
     "maximum_likelihood": "homework",
     "naive_bayes": "homework",
-    "perceptron": "homework",
     "logistic_regression": "projects",
+    "perceptron": "homework",
 }
 COURSE = """\
 title = "Probability and language"

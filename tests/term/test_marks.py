@@ -111,6 +111,8 @@ def test_the_table_has_its_columns_and_each_results_folder_agrees(tmp_path):
 def test_work_that_staff_have_yet_to_grade_or_mark_is_no_final_zero(tmp_path):
     path = write_course(tmp_path, assignment("hw1", due(1)) + assignment("hw2", due(2)))
     enter(path, "hw1", WITH_ESSAY, ada=((), 0))
+    assert grades(path)["bo"]["hw2"] == ""
+    enter(path, "hw2")  # As when the site runs, and this one's work comes through an LMS.
     assert [(r["hw2"], r["total"], r["status"]) for r in grades(path).values()] == [
         ("", "", "awaiting")
     ] * 2

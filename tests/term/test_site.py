@@ -11,13 +11,23 @@ from html import unescape
 import psutil
 import pytest
 
-from courses import ANSWERS, NEARLY, RIGHT, WRONG, assignment, eventually, links_of, write_course
+from courses import (
+    ANSWERS,
+    NEARLY,
+    RIGHT,
+    WHY,
+    WRONG,
+    assignment,
+    eventually,
+    links_of,
+    write_course,
+)
 from fairmark.gradebook import open_gradebook
 from fairmark.records import Result
-from fairmark.term import marking
 from fairmark.term import site as site_module
 from fairmark.term.course import load_course
 from fairmark.term.links import withdraw
+from fairmark.term.marking import Marker
 from fairmark.term.site import running
 from fairmark.web.blueprint import handle
 from fairmark.web.course.app import AT_ONCE, create_app
@@ -296,8 +306,8 @@ def test_failing_a_hidden_test_changes_no_byte_that_a_student_can_fetch(world):
 
 
 def test_feedback_never_waits_for_a_hidden_test(world, monkeypatch):
-    begun, release, mark = threading.Event(), threading.Event(), marking.mark
-    monkeypatch.setattr(marking, "mark", lambda *all: (begun.set(), release.wait(), mark(*all)))
+    begun, release, mark = threading.Event(), threading.Event(), Marker.enter
+    monkeypatch.setattr(Marker, "enter", lambda *all: (begun.set(), release.wait(), mark(*all)))
     ada = world.student()
     try:
         ada.send(WRONG)
@@ -348,6 +358,7 @@ def test_a_request_reaches_a_marker_whose_reply_and_mark_carry_their_name(world)
 
 def test_an_excusal_takes_the_assignment_out_of_the_terms_total(world):
     ada = world.student()
+    world.student().send(RIGHT)
     world.now = DUE + DAY - HOUR
     ada.send(RIGHT, "hw2")
     assert ada.marks("hw2").total == 7
@@ -437,6 +448,23 @@ def test_an_edit_of_the_course_takes_effect_and_a_bad_one_changes_nothing(world)
     eventually(lambda: "Counting quickly" in words(ada.get("/")))
     world.path.write_text(before)
     eventually(lambda: "Counting carefully" in words(ada.get("/")))
+
+
+def test_a_changed_assignment_is_regraded_and_its_uploads_are_read_again(tmp_path):
+    path = write_course(tmp_path, assignment())
+    settings, hidden = tmp_path / "stats/assignment.toml", tmp_path / "stats/test_hidden.py"
+    with running(load_course(path), workers=1) as site:
+        world = World(path, site)
+        ada = world.student("ada")
+        ada.send({"stats.py": NEARLY, "answers.md": ANSWERS + b"\n## how\n\nBy adding.\n"})
+        assert (ada.marks().total, [*ada.marks().handin.written]) == (6, ["why"])
+        hidden.write_text(hidden.read_text().replace("test_mean_of_nothing", "mean_of_nothing"))
+        settings.write_text(settings.read_text() + "[questions.how]\npoints = 1\nmanual = true\n")
+        (tmp_path / "stats/written/how.md").write_text(WHY.replace("2 points", "1 point"))
+        world.staff.post("/staff/reload")
+        assert (ada.marks().total, [*ada.marks().handin.written]) == (7, ["why", "how"])
+        path.write_text(path.read_text().replace("hw1", "first"))
+        assert "Call it hw1 again" in words(world.staff.post("/staff/reload"))
 
 
 def test_an_assignment_that_nobody_is_handing_in_holds_no_processes(world, monkeypatch):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from msgspec import structs
 
 from fairmark.errors import FairmarkError
-from fairmark.gradebook import FILE, Gradebook, open_gradebook
+from fairmark.gradebook import FILE, Gradebook, Scheme, open_gradebook
 from fairmark.gradebook.policy import due_for, lateness
 from fairmark.grading.enrolment import follow_roster
 from fairmark.term.course import Course, Homework
@@ -31,6 +31,22 @@ def gradebooks(course: Course) -> Iterator[tuple[Homework, Gradebook]]:
         if (homework.folder / FILE).exists():
             with open_gradebook(homework.folder) as book:
                 yield homework, book
+
+
+def refuse_renamed(course: Course, homework: Homework, scheme: Scheme) -> None:
+    """Under a new name, an assignment would start empty, as if nobody had handed it in."""
+    if (homework.folder / FILE).exists():
+        return
+    for folder in (path.parent for path in course.results.glob(f"*/{FILE}")):
+        if folder.name not in course.assignments:
+            with open_gradebook(folder) as book:
+                has_work = any(handin.origin for handin in book.handins().values())
+                if has_work and book.scheme.name == scheme.name:
+                    raise FairmarkError(
+                        f"{course.path}: [assignments.{homework.name}] is new, but {folder} holds "
+                        f"work on the same assignment. Call it {folder.name} again, or move that "
+                        f"folder out of {course.results} to start afresh."
+                    )
 
 
 def follow_course(course: Course) -> list[Homework]:

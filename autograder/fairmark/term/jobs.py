@@ -74,8 +74,7 @@ class Jobs:
             try:
                 job()
             except Exception as error:  # The work is on disk, and is tried again.
-                if not self._stopped:
-                    self._failed(error)
+                self._failed(error)
             with self._changed:
                 lane.running.remove(owner)
                 self._changed.notify_all()

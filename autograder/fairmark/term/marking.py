@@ -4,9 +4,10 @@ Feedback is a run of its own on the public tests, so that nothing in it, not eve
 takes, comes from a hidden one.
 """
 
+import threading
 from fractions import Fraction
-from functools import partial
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from fairmark.engine import Options
@@ -15,12 +16,12 @@ from fairmark.formats.source import Grader, Source
 from fairmark.gradebook import Gradebook
 from fairmark.grading import steps
 from fairmark.grading.enrolment import handin_of
+from fairmark.intake import Person
 from fairmark.records import Program, Result
 from fairmark.report import StudentView, student_view
-from fairmark.term.course import Course, Homework
 from fairmark.term.database import Database
 from fairmark.term.receiving import submission_of
-from fairmark.term.standing import standings
+from fairmark.term.standing import Standing
 from fairmark.term.uploads import Feedback, Upload, record_feedback
 
 PUBLIC = Options(public_only=True, retry=False)
@@ -30,54 +31,29 @@ class Outdated(FairmarkError):
     """Another command has graded by a newer assignment than our grader has."""
 
 
-def give_feedback(db: Database, upload: Upload, source: Source, grader: Grader) -> None:
-    submission = submission_of(db, upload, source.wanted, partial(_score, source, grader))
-    if not (program := submission.program):
-        raise FairmarkError(f"{upload.origin} can no longer be read: {submission.unreadable}")
-    result = grader.grade_one(program, PUBLIC)
-    view = _public_view(source, grader, result)
-    view = replace(view, notes=view.notes + submission.notes)
-    record_feedback(db, upload, Feedback(program.filename, view))
-    if result.error:
-        raise FairmarkError(f"{upload.assignment}, {upload.sender}: {result.error}")
+class Marker(Struct, frozen=True):
+    """A running grader, and the assignment as it found it."""
 
+    source: Source
+    grader: Grader
+    version: int  # Of the gradebook's scheme.
+    stopping: threading.Event
 
-def _public_view(source: Source, grader: Grader, result: Result) -> StudentView:
-    """Like that of `fairmark check`: each question is worth what its public tests carry."""
-    tests, questions = [test for test in grader.tests if test.public], []
-    for question in source.scheme.questions:
-        public, whole = (
-            Fraction(sum(test.weight for test in some if test.question == question.name))
-            for some in (tests, grader.tests)
-        )
-        if any(test.question == question.name for test in tests):
-            questions.append(replace(question, points=question.points * public / (whole or 1)))
-    return student_view(source.scheme.title, questions, tests, result)
+    def give_feedback(self, db: Database, upload: Upload) -> None:
+        submission = submission_of(db, upload, self.source.wanted, self._score)
+        result = self._run(submission.program, PUBLIC) if submission.program else Result()
+        view = self._public_view(result)
+        view = replace(view, notes=view.notes + submission.notes)
+        read = submission.program.filename if submission.program else "nothing"
+        record_feedback(db, upload, Feedback(read, view))
+        if result.error:
+            raise FairmarkError(f"{upload.assignment}, {upload.sender}: {result.error}")
 
-
-def _score(source: Source, grader: Grader, program: Program) -> Fraction:
-    result = grader.grade_one(program, PUBLIC)
-    if (total := _public_view(source, grader, result).total) is None:
-        raise FairmarkError(result.error)  # Our own failure must not cost a version its place.
-    return total
-
-
-def mark(
-    db: Database,
-    book: Gradebook,
-    course: Course,
-    homework: Homework,
-    team: tuple[str, ...],
-    source: Source,
-    grader: Grader,
-    sandbox: bool,
-) -> None:
-    """Enter the attempt that counts for each of `team`, and run every test on it."""
-    for standing in standings(db, book, homework, team).values():
-        upload, person = standing.counting, course.people.get(standing.student)
-        if standing.entered or not (person and isinstance(upload, Upload)):
-            continue
-        submission = submission_of(db, upload, source.wanted, partial(_score, source, grader))
+    def enter(self, db: Database, book: Gradebook, standing: Standing, person: Person) -> None:
+        """Put the attempt that counts into the gradebook."""
+        if not isinstance(upload := standing.counting, Upload):
+            return
+        submission = submission_of(db, upload, self.source.wanted, self._score)
         attempt = replace(
             submission.attempt,
             student=person.student,
@@ -88,12 +64,38 @@ def mark(
         )
         with book.transaction(write=True):
             handin = handin_of(book, replace(submission, attempt=attempt))
-            book.record_handin(replace(handin, attempts=tuple(u.origin for u in standing.uploads)))
-    for key in steps.pending(book, team):
-        result = grader.grade_one(book.program(key), Options())
-        with book.transaction(write=True):
-            if not steps.is_current(book, source, sandbox):
-                raise Outdated(f"{homework.name} was changed while it was being graded.")
-            book.record_run(key, result)
-        if result.error:
-            raise FairmarkError(f"{homework.name}, {team[0]}: {result.error}")
+            handin = replace(handin, attempts=tuple(one.origin for one in standing.uploads))
+            if handin != standing.recorded:
+                book.record_handin(handin)
+
+    def run_every_test(self, book: Gradebook, students: tuple[str, ...]) -> None:
+        for key in steps.pending(book, students):
+            result = self._run(book.program(key), Options())
+            with book.transaction(write=True):
+                if book.version != self.version:
+                    raise Outdated(f"{book.folder.name} was changed while it was being graded.")
+                book.record_run(key, result)
+            if result.error:
+                raise FairmarkError(f"{book.folder.name}, {students[0]}: {result.error}")
+
+    def _run(self, program: Program, options: Options) -> Result:
+        result = self.grader.grade_one(program, options)
+        if self.stopping.is_set():  # What stops us may have stopped their code, too.
+            raise FairmarkError("The site is stopping.")
+        return result
+
+    def _public_view(self, result: Result) -> StudentView:
+        """Like that of `fairmark check`: each question is worth what its public tests carry."""
+        scheme, tests, questions = self.source.scheme, self.grader.tests, []
+        for question in scheme.questions:
+            own = [test for test in tests if test.question == question.name]
+            if shown := [test.weight for test in own if test.public]:
+                part = Fraction(sum(shown)) / Fraction(sum(test.weight for test in own) or 1)
+                questions.append(replace(question, points=question.points * part))
+        return student_view(scheme.title, questions, [t for t in tests if t.public], result)
+
+    def _score(self, program: Program) -> Fraction:
+        result = self._run(program, PUBLIC)
+        if (total := self._public_view(result).total) is None:
+            raise FairmarkError(result.error)  # Our own failure must not cost a version its place.
+        return total

@@ -53,8 +53,12 @@ def term_marks(course: Course, now: datetime) -> list[TermMarks]:
                 m.student: m for m in everyone if m.student in course.people or m.handin.origin
             }
             unfinished = unfinished_marks(everyone)
-            for student, standing in standings(db, book, homework, known).items():
+            found = standings(db, book, homework, known)
+            # With no work from anybody, the download has most likely yet to be graded.
+            awaited = not any(one.counting or one.published for one in found.values())
+            for student, standing in found.items():
                 entry = _entry(standing, known[student], student not in unfinished, now)
+                entry = Entry(Status.AWAITING) if awaited and entry.counts else entry
                 entries.setdefault(student, {})[homework.name] = entry
     return [_row(course, student, own, now) for student, own in entries.items()]
 

@@ -13,20 +13,22 @@ from fairmark.formats.source import Source, load_source
 from fairmark.gradebook import lock, open_gradebook
 from fairmark.grading import steps
 from fairmark.report.files import write_reports
-from fairmark.term import marking, uploads
+from fairmark.term import uploads
 from fairmark.term.course import Course, Homework, load_course
 from fairmark.term.database import open_database
-from fairmark.term.gradebooks import follow_course, open_results
+from fairmark.term.gradebooks import follow_course, open_results, refuse_renamed
 from fairmark.term.handouts import refresh_handout
 from fairmark.term.jobs import Jobs
+from fairmark.term.marking import Marker, Outdated
 from fairmark.term.standing import standings
 from fairmark.term.uploads import Upload
-from fairmark.term.warm import Started, WarmGrader
+from fairmark.term.warm import WarmMarker
 
 IDLE = 120  # Seconds after which a grader that nobody has needed is stopped.
 TICK = 1.0  # Seconds between rounds of upkeep.
 QUIET = 10  # Seconds without grading before the files in the results folders are rewritten.
 RETRY = 10  # Seconds before failed work is tried again. It doubles each time, up to an hour.
+_READ_UNDER = "uploads read under"  # A gradebook's setting: the version of a scheme.
 log = logging.getLogger("fairmark")
 
 
@@ -36,20 +38,26 @@ class Site:
         self.sources: dict[str, Source] = {}
         self.jobs = Jobs(workers or default_workers(2**30), self._failed)
         self.problems: dict[str, str] = {}  # For staff: the last of each kind.
-        self._graders: dict[str, WarmGrader] = {}
+        self.stopping = threading.Event()
+        self._markers: dict[str, WarmMarker] = {}
         self._loaded = self._edition()
+        self._upkeep = threading.RLock()
         self._behind: set[str] = set()  # Assignments whose files lag behind their gradebooks.
-        self._spend = False  # Slip days may have moved.
-        self._retry_at: float | None = None
-        self._failures, self._last_change = 0, 0.0
-        self._reloading = threading.RLock()
+        self._rereading: dict[str, int] = {}  # Those that have changed, and their new versions.
+        self._slip_days_moved = False
+        self._last_change = 0.0
+        self._resume_at: float | None = None
+        self._failures = 0
+
+    # The course
 
     def load(self, course: Course) -> None:
         """Get every assignment ready, and only then show them."""
-        with self._reloading, open_database(course) as db:
+        with self._upkeep, open_database(course) as db:
             sources = {}
             for name, homework in course.assignments.items():
                 sources[name] = source = load_source(homework.source, apart=[course.results])
+                refuse_renamed(course, homework, source.scheme)
                 with open_results(homework) as book:
                     current = steps.is_current(book, source, self.sandbox)
                 if not current:
@@ -59,152 +67,160 @@ class Site:
                 refresh_handout(db, homework, source)
             follow_course(course)
             for name in course.assignments:
-                self._graders.setdefault(
-                    name, WarmGrader(partial(self._start_named, name))
-                ).retire()
+                self._markers.setdefault(name, WarmMarker(partial(self._warm, name))).retire()
             self.sources |= sources
             self.course = course
             self._behind |= course.assignments.keys()
-            self.resume()
+            self._resume()
 
     def reload(self) -> None:
         """Read course.toml and the assignments again. After an error, all stays as it was."""
         self._loaded = self._edition()
         try:
             self.load(load_course(self.course.path))
-            self.problems.pop("course", None)
+            self.problems.clear()
         except (FairmarkError, OSError) as error:
             self.problems["course"] = f"The course was not reloaded. {error}"
-            log.error(self.problems["course"])
+            log.error("%s", self.problems["course"])
 
-    def resume(self) -> None:
-        """Queue all that is unfinished. What is on disk is the only record of that."""
-        course = self.course
-        with open_database(course) as db:
-            for upload in uploads.awaiting_feedback(db):
-                if upload.assignment in course.assignments:
-                    self._queue_feedback(upload)
-            for homework in course.assignments.values():
-                with open_gradebook(homework.folder) as book:
-                    waiting = {marks.student for marks in book.marks() if marks.pending}
-                    everyone = standings(db, book, homework, course.people).values()
-                for student in sorted(waiting | {s.student for s in everyone if not s.entered}):
-                    self.queue_marks(homework, student)
+    def _edition(self) -> list[int]:
+        paths = (self.course.path, self.course.roster)
+        return [path.stat().st_mtime_ns for path in paths if path.exists()]
+
+    def _start(self, course: Course, homework: Homework, stack: ExitStack) -> Marker:
+        source = load_source(homework.source, apart=[course.results])
+        options = {"protect": course.secrets, "sandbox": self.sandbox, "workers": self.jobs.slots}
+        grader = stack.enter_context(source.start(**options))
+        with open_results(homework) as book, book.transaction(write=True):
+            for notice in steps.adopt(book, source, grader, self.sandbox):
+                log.warning("%s: %s", homework.name, notice)
+            if book.setting(_READ_UNDER, int) != book.version != self._rereading.get(homework.name):
+                self._resume_at = 0  # It has changed, so all its work is to be graded again.
+            return Marker(source, grader, book.version, self.stopping)
+
+    def _warm(self, name: str, stack: ExitStack) -> Marker:
+        marker = self._start(self.course, self.course.assignments[name], stack)
+        self.sources[name] = marker.source
+        return marker
+
+    # Grading
+
+    def warm_up(self, homework: Homework) -> None:
+        """Somebody is about to hand in."""
+        if not (warm := self._markers[homework.name]).keep_warm():
+            self.jobs.add(self.jobs.feedback, f"starting {homework.name}", "", warm.start)
 
     def received(self, upload: Upload) -> None:
         if not upload.fault:
             self._queue_feedback(upload)
         self.queue_marks(self.course.assignments[upload.assignment], upload.sender)
 
+    def _queue_feedback(self, upload: Upload) -> None:
+        self.jobs.add(self.jobs.feedback, upload.members[0], upload.id, partial(self._give, upload))
+
+    def _give(self, upload: Upload) -> None:
+        with self._markers[upload.assignment].using() as marker, open_database(self.course) as db:
+            marker.give_feedback(db, upload)
+
     def queue_marks(self, homework: Homework, student: str) -> None:
         """Bring the gradebook up to date with this student's attempt that counts."""
         team = homework.team(student)
         self.jobs.add(self.jobs.marks, team[0], homework.name, partial(self._mark, homework, team))
 
-    def changed(self, homework: Homework) -> None:
-        """Its gradebook has been written to."""
-        self._behind.add(homework.name)
-        self._last_change = time.monotonic()
-        self._spend |= bool(self.course.slip_days) and homework.due.timestamp() < time.time()
-
-    def warm_up(self, homework: Homework) -> None:
-        """Somebody is about to hand in."""
-        grader = self._graders[homework.name]
-
-        def start() -> None:
-            with grader.using():
-                pass
-
-        if not grader.keep_warm():
-            self.jobs.add(self.jobs.feedback, f"starting {homework.name}", "", start)
-
-    def _queue_feedback(self, upload: Upload) -> None:
-        def give() -> None:
-            with (
-                self._graders[upload.assignment].using() as started,
-                open_database(self.course) as db,
-            ):
-                marking.give_feedback(db, upload, *started)
-
-        self.jobs.add(self.jobs.feedback, upload.members[0], upload.id, give)
-
     def _mark(self, homework: Homework, team: tuple[str, ...]) -> None:
-        grader = self._graders[homework.name]
+        warm, people = self._markers[homework.name], self.course.people
         try:
             with (
-                grader.using() as started,
+                warm.using() as marker,
                 open_database(self.course) as db,
                 open_gradebook(homework.folder) as book,
             ):
-                marking.mark(db, book, self.course, homework, team, *started, self.sandbox)
-        except marking.Outdated:
-            grader.retire()
+                for id, standing in standings(db, book, homework, people.keys() & team).items():
+                    if not standing.entered or homework.name in self._rereading:
+                        marker.enter(db, book, standing, people[id])
+                marker.run_every_test(book, team)
+        except Outdated:
+            warm.retire()
             raise
         finally:
             self.changed(homework)
 
-    def _start_named(self, name: str, stack: ExitStack) -> Started:
-        source, grader = self._start(self.course, self.course.assignments[name], stack)
-        if source.scheme != self.sources[name].scheme:  # It was edited while we ran.
-            self.sources[name], self._retry_at = source, 0
-        return source, grader
-
-    def _start(self, course: Course, homework: Homework, stack: ExitStack) -> Started:
-        source = load_source(homework.source, apart=[course.results])
-        options = {"protect": course.secrets, "sandbox": self.sandbox, "workers": self.jobs.slots}
-        grader = stack.enter_context(source.start(**options))
-        with open_results(homework) as book:
-            for notice in steps.adopt(book, source, grader, self.sandbox):
-                log.warning("%s: %s", homework.name, notice)
-        return source, grader
-
-    def _edition(self) -> list[int]:
-        paths = (self.course.path, self.course.roster)
-        return [path.stat().st_mtime_ns for path in paths if path.exists()]
+    def _resume(self) -> None:
+        """Queue all that is unfinished. What is on disk is the only record of that."""
+        course, self._resume_at = self.course, None
+        with open_database(course) as db:
+            for upload in uploads.awaiting_feedback(db):
+                if upload.assignment in course.assignments:
+                    self._queue_feedback(upload)
+            for name, homework in course.assignments.items():
+                with open_gradebook(homework.folder) as book:
+                    waiting = {marks.student for marks in book.marks() if marks.pending}
+                    everyone = standings(db, book, homework, course.people)
+                    # A new question, say, may have an answer in files that were read before.
+                    if book.setting(_READ_UNDER, int) != book.version:
+                        self._rereading[name] = book.version
+                        waiting |= {id for id, standing in everyone.items() if standing.uploads}
+                waiting |= {id for id, standing in everyone.items() if not standing.entered}
+                for student in sorted(waiting):
+                    self.queue_marks(homework, student)
 
     def _failed(self, error: Exception) -> None:
-        expected = isinstance(error, FairmarkError | OSError)
-        log.error("%s", error, exc_info=None if expected else error)
+        if self.stopping.is_set():
+            return
+        log.error("%s", error, exc_info=None if isinstance(error, FairmarkError) else error)
         self.problems["grading"] = f"Grading is held up, and will be tried again. {error}"
-        if self._retry_at is None:
-            self._retry_at = time.monotonic() + min(RETRY * 2**self._failures, 3600)
+        if self._resume_at is None:
+            self._resume_at = time.monotonic() + min(RETRY * 2**self._failures, 3600)
             self._failures += 1
 
-    def keep_up(self, stopping: threading.Event) -> None:
-        while not stopping.is_set():
-            # While one connection stays open, SQLite doesn't fold its log back after each request.
-            with ExitStack() as held:
-                course = self.course
-                try:
-                    held.enter_context(open_database(course))
+    # Upkeep
+
+    def changed(self, homework: Homework) -> None:
+        """Its gradebook has been written to."""
+        self._behind.add(homework.name)
+        self._last_change = time.monotonic()
+        if self.course.slip_days and homework.due.timestamp() < time.time():
+            self._slip_days_moved = True
+
+    def spend_slip_days(self) -> None:
+        with self._upkeep:
+            self._slip_days_moved = False
+            self._behind |= {homework.name for homework in follow_course(self.course)}
+
+    def keep_up(self) -> None:
+        while not self.stopping.is_set():
+            course = self.course
+            try:
+                # While one connection stays open, SQLite doesn't fold its log back at each request.
+                with open_database(course), ExitStack() as held:
                     for homework in course.assignments.values():
                         held.enter_context(open_gradebook(homework.folder))
-                    while course is self.course and not stopping.wait(TICK):
-                        self._tick()
-                except Exception as error:
-                    self._failed(error)
-                    stopping.wait(TICK)
+                    while course is self.course and not self.stopping.wait(TICK):
+                        with self._upkeep:
+                            self._tick()
+            except Exception as error:
+                self._failed(error)
+                self.stopping.wait(RETRY)
 
     def _tick(self) -> None:
         if self._edition() != self._loaded:
             self.reload()
-        for grader in list(self._graders.values()):
-            grader.close_if_idle(IDLE)
-        if self._retry_at is not None and self._retry_at <= time.monotonic():
-            self._retry_at = None
-            self.resume()
-        if self._spend:
+        for warm in self._markers.values():
+            warm.close_if_idle(IDLE)
+        if self._resume_at is not None and self._resume_at <= time.monotonic():
+            for warm in self._markers.values() if self._failures else ():
+                warm.retire()
+            self._resume()
+        if self._slip_days_moved:
             self.spend_slip_days()
+        if self.jobs.wait(0) and self._resume_at is None:
+            self._failures = 0
+            self.problems.pop("grading", None)
+            for name in self._rereading.keys() & self.course.assignments.keys():
+                with open_gradebook(self.course.assignments[name].folder) as book:
+                    book.record_setting(_READ_UNDER, self._rereading.pop(name))
         if self.jobs.wait(0) and time.monotonic() - self._last_change > QUIET:
             self.write_files()
-            if self._retry_at is None:
-                self._failures = 0
-                self.problems.pop("grading", None)
-
-    def spend_slip_days(self) -> None:
-        with self._reloading:
-            self._spend = False
-            self._behind |= {homework.name for homework in follow_course(self.course)}
 
     def write_files(self) -> None:
         for name in self._behind & self.course.assignments.keys():
@@ -213,21 +229,23 @@ class Site:
                 write_reports(book)
 
     def stop(self) -> None:
+        self.stopping.set()
         self.jobs.stop()
-        for grader in self._graders.values():
-            grader.close()
+        with self._upkeep:
+            for warm in self._markers.values():
+                warm.close()
 
 
 @contextmanager
 def running(course: Course, sandbox: bool = True, workers: int | None = None) -> Iterator[Site]:
     course.results.mkdir(mode=0o700, exist_ok=True)
-    with lock(course.results, "serve"), ExitStack() as stack:
-        site, stopping = Site(course, sandbox, workers), threading.Event()
-        stack.callback(site.stop)
-        site.load(course)
-        upkeep = threading.Thread(target=site.keep_up, args=[stopping], daemon=True)
-        upkeep.start()
-        stack.callback(site.write_files)
-        stack.callback(upkeep.join)
-        stack.callback(stopping.set)
-        yield site
+    with lock(course.results, "serve"):
+        site = Site(course, sandbox, workers)
+        try:
+            site.load(course)
+            threading.Thread(target=site.keep_up, daemon=True).start()
+            yield site
+        finally:
+            site.stop()
+        site.spend_slip_days()
+        site.write_files()

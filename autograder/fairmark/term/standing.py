@@ -14,6 +14,7 @@ from fairmark.term.gradebooks import excused
 from fairmark.term.uploads import Upload, uploads_of
 
 MINUTE = timedelta(minutes=1)  # Work handed in at 23:59:30 is in "at 23:59".
+FEW = 10  # For more students than this, reading the whole class at once is quicker.
 
 
 class Standing(Struct, frozen=True):
@@ -24,7 +25,15 @@ class Standing(Struct, frozen=True):
     published: bool  # To the class.
     uploads: Sequence[Upload]
     counting: Upload | Handin | None  # A `Handin` came by another way than the site.
-    entered: bool  # The gradebook holds the attempt that counts.
+    recorded: Handin  # As the gradebook has it.
+
+    @property
+    def entered(self) -> bool:
+        """Whether the gradebook has caught up with the uploads."""
+        if not isinstance(self.counting, Upload):
+            return True
+        origin, attempts = self.recorded.origin, self.recorded.attempts
+        return origin == self.counting.origin and len(attempts) == len(self.uploads)
 
     @property
     def due(self) -> datetime:
@@ -78,31 +87,33 @@ def standings(
 ) -> dict[str, Standing]:
     with book.transaction():
         policy, let_off = book.policy, excused(homework, book)
-        histories = {student: book.history(student)[-1:] for student in students}
+        if len(students) > FEW:
+            handins = book.handins()
+        else:
+            handins = {id: handin for id in students for _, handin in book.history(id)}
     published, uploads = is_published(db, homework), uploads_of(db, homework.name, students)
     found = {}
-    for student, history in histories.items():
-        own = uploads[student]
-        seen, handin = history[0] if history else (homework.due, Handin(student))
-        counting = _counting(policy, own, handin, seen)
-        entered = not isinstance(counting, Upload) or (
-            (handin.origin, len(handin.attempts)) == (counting.origin, len(own))
-        )
-        found[student] = Standing(
-            homework, student, policy, student in let_off, published, own, counting, entered
+    for id in students:
+        handin = handins.get(id) or Handin(id)
+        counting = _counting(book, policy, uploads[id], handin)
+        found[id] = Standing(
+            homework, id, policy, id in let_off, published, uploads[id], counting, handin
         )
     return found
 
 
 def _counting(
-    policy: Policy, uploads: Sequence[Upload], handin: Handin, seen: datetime
+    book: Gradebook, policy: Policy, uploads: Sequence[Upload], handin: Handin
 ) -> Upload | Handin | None:
-    """Work that staff entered with no time takes its place by when they entered it."""
+    if not uploads:
+        return handin if handin.origin else None
     options: list[tuple[datetime, Envelope, Upload | Handin]] = [
         (one.time, Envelope(handin.student, time=one.time), one) for one in uploads if not one.fault
     ]
     if handin.origin and all(handin.origin != one.origin for one in uploads):
-        options.append((zoned(policy, handin.time) or seen, handin, handin))
+        # Work that staff entered with no time takes its place by when they entered it.
+        entered = (at for at, old in book.history(handin.student) if old.origin == handin.origin)
+        options.append((zoned(policy, handin.time) or max(entered), handin, handin))
     if not options:  # Staff should still see that something came, and any written answers in it.
         return max(uploads, key=lambda one: (sum(one.answers.values()), one.time), default=None)
     options.sort(key=lambda option: option[0])

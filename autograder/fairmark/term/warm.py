@@ -5,20 +5,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from fairmark.formats.source import Grader, Source
-
-Started = tuple[Source, Grader]
+from fairmark.term.marking import Marker
 
 
-class WarmGrader:
-    def __init__(self, start: Callable[[ExitStack], Started]) -> None:
+class WarmMarker:
+    def __init__(self, start: Callable[[ExitStack], Marker]) -> None:
         self._start = start
         self._changed = threading.Condition()
-        self._running: tuple[ExitStack, Started] | None = None
+        self._running: tuple[ExitStack, Marker] | None = None
         self._users, self._last_used, self._retired = 0, 0.0, False
 
     @contextmanager
-    def using(self) -> Iterator[Started]:
+    def using(self) -> Iterator[Marker]:
         with self._changed:
             self._changed.wait_for(lambda: not (self._retired and self._users))
             if self._retired:
@@ -37,10 +35,14 @@ class WarmGrader:
                 self._last_used = time.monotonic()
                 self._changed.notify_all()
 
+    def start(self) -> None:
+        with self.using():
+            pass
+
     def keep_warm(self) -> bool:
         """Put off its closing. Returns whether it is running."""
         self._last_used = time.monotonic()
-        return self._running is not None
+        return self._running is not None and not self._retired
 
     def retire(self) -> None:
         """Let those who are using it finish, and give the next a new one."""

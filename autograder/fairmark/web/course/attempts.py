@@ -24,7 +24,7 @@ class Verdict(Struct, frozen=True):
 def hand_in(v: Visit, standing: Standing, add: bool) -> tuple[Standing, Upload]:
     homework, student = standing.homework, standing.student
     if not standing.may_hand_in(v.now):
-        abort(409, closed(v, standing))
+        abort(409, f"{closed(v, standing)} {what_counts(v, standing).text}")
     files: dict[str, bytes] = {}
     for file in request.files.getlist("files"):
         content = file.read()
@@ -119,7 +119,8 @@ def receipt(v: Visit, standing: Standing, upload: Upload) -> dict[str, str]:
             f"What it lacks is taken from attempt {' and '.join(earlier) or 'before it'}."
         )
     for label, found in (("Written answers found", True), ("No written answer to", False)):
-        if names := [name for name, there in upload.answers.items() if there is found]:
+        names = [name for name, there in upload.answers.items() if there is found]
+        if names and (found or not upload.fault):
             lines[label] = ", ".join(names)
     return lines
 

@@ -1,11 +1,13 @@
 """Serving a course with waitress, until it is interrupted."""
 
-import getpass
 import logging
+import resource
+import signal
 import sys
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +19,15 @@ from fairmark.errors import FairmarkError
 from fairmark.term import links
 from fairmark.term.course import LOOPBACK, Course, is_loopback, load_course
 from fairmark.term.database import open_database, writing
-from fairmark.term.site import running
+from fairmark.term.site import Site, running
 from fairmark.term.uploads import MB
 from fairmark.web.course.app import create_app
 from fairmark.web.server import listen
 
 THREADS = 8
-CONNECTIONS = 800  # With what grading needs, this fits the usual limit of 1,024 open files.
+CONNECTIONS = 2000
+OPEN_FILES = 8192  # For those, their buffers on disk, and grading.
+INSTRUCTOR = "The instructor"
 
 
 class _TimedParser(HTTPRequestParser):
@@ -51,11 +55,13 @@ def serve(
     _check_exposure(course, host, sandbox)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("fairmark").setLevel(logging.INFO)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, OPEN_FILES)), hard))
     options: dict[str, Any] = {
         "threads": THREADS,
         "connection_limit": CONNECTIONS,
         "asyncore_use_poll": True,
-        "channel_timeout": 60,
+        "channel_timeout": 150,  # A proxy must be the first to drop an idle connection.
         "cleanup_interval": 5,
         "recv_bytes": 2**16,
         "clear_untrusted_proxy_headers": False,
@@ -66,12 +72,19 @@ def serve(
         app = create_app(site, _arrival)
         server, port = listen(app, host, port, **options)
         server.channel_class = _TimedChannel  # type: ignore[union-attr]
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, partial(_interrupt, site))
         with suppress(KeyboardInterrupt):
             url = course.url or f"http://{f'[{host}]' if ':' in host else host}:{port}"
             _announce(course, url, print_link)
             server.run()
         for results in app.extensions["fairmark"].values():
             results.reports.now()
+
+
+def _interrupt(site: Site, *_: object) -> None:
+    site.stopping.set()  # At once, since the same signal may have reached the students' code.
+    raise KeyboardInterrupt
 
 
 def _check_exposure(course: Course, host: str, sandbox: bool) -> None:
@@ -92,9 +105,7 @@ def _announce(course: Course, url: str, print_link: bool) -> None:
     """The printed link lasts until the next start, since it may be left in a terminal or a log."""
     with open_database(course) as db, writing(db):
         db.execute("INSERT OR REPLACE INTO settings VALUES ('url', ?)", (url,))
-        link = links.new_link(
-            db, url, links.Holder(links.STAFF, f"{getpass.getuser()} (instructor)")
-        )
+        link = links.new_link(db, url, links.Holder(links.STAFF, INSTRUCTOR))
     if print_link:
         print(link)
         print(

@@ -42,6 +42,9 @@ def home(v: Visit) -> ResponseReturnValue:
         return redirect(url_for("staff.home"), 303)
     everything = own_standings(v)
     late = sum(one.lateness.days or 0 for one in everything if not one.excused)
+    # What is due next comes first, and then the past, newest first.
+    past = [one for one in everything if one.is_due(v.now) or not one.may_hand_in(v.now)]
+    everything = [one for one in everything if one not in past] + past[::-1]
     rows = [(one, attempts.what_counts(v, one), _published_marks(v, one)) for one in everything]
     return v.render("home.html", rows=rows, slip_days=max(0, v.course.slip_days - late))
 

@@ -10,11 +10,12 @@ from zoneinfo import ZoneInfo
 from flask import abort, g, request, url_for
 from flask.typing import ResponseReturnValue
 
+from fairmark.errors import FairmarkError
 from fairmark.gradebook import Gradebook, digest, open_gradebook
 from fairmark.report import inert
 from fairmark.report.pages import environment
 from fairmark.term.course import Homework
-from fairmark.term.database import Database, open_database
+from fairmark.term.database import Database, StorageError, open_database
 from fairmark.term.links import STAFF, STUDENT, Holder, holder_of
 from fairmark.term.site import Site
 from fairmark.term.standing import Standing, standings
@@ -69,7 +70,10 @@ class Visit(ExitStack):
 
     def book(self, homework: Homework) -> Gradebook:
         if homework.name not in self._books:
-            self._books[homework.name] = self.enter_context(open_gradebook(homework.folder))
+            try:
+                self._books[homework.name] = self.enter_context(open_gradebook(homework.folder))
+            except FairmarkError as error:
+                raise StorageError(error) from None
         return self._books[homework.name]
 
     def standing(self, homework: Homework, student: str) -> Standing:
