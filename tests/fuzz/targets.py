@@ -33,8 +33,9 @@ def codec():
 
 def wire(data):
     """As a value, an exception and a change. Any refusal is fine, but for running out of memory."""
-    from fairmark.sandbox import raised
     from fairmark.sandbox.mirror import Journal, Mirror
+
+    from fairmark.sandbox import raised
 
     mirror = Mirror(wire_codec := codec())
     ours = [[1], {2: 3}, {4}, deque([5], 3), bytearray(b"6"), sys.modules["numpy"].zeros(2)]

@@ -4,7 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
+from msgspec.structs import replace
+
 from fairmark.engine import Engine, Options
+from fairmark.engine.baseline import BARE
 from fairmark.errors import FairmarkError
 from fairmark.records import Outcome, Program, Result
 from fairmark.report.staff import failed_tests
@@ -14,7 +17,7 @@ NAMED = 3  # Tests named in one finding.
 
 def bare(*questions: str, retry: bool = False, reverse: bool = False) -> Options:
     """Without hints or figures. With no questions, all are graded."""
-    return Options(questions=questions or None, retry=retry, reverse=reverse, explain=False)
+    return replace(BARE, questions=questions or None, retry=retry, reverse=reverse)
 
 
 def grade_all(engine: Engine, jobs: Sequence[tuple[Program, Options]]) -> list[Result]:

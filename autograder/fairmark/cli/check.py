@@ -4,7 +4,7 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from fairmark.engine.remote import started_early
+from fairmark.engine.checker_process import started_early
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

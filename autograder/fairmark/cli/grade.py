@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fairmark.assignment.settings import SETTINGS_FILE
-from fairmark.engine.remote import started_early
+from fairmark.engine.checker_process import started_early
 from fairmark.errors import FairmarkError
 from fairmark.gradebook.policy import RULES
 

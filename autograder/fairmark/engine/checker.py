@@ -1,31 +1,20 @@
-"""A checker: a trusted process that collects the tests once, then does one job after another."""
+"""A checker: a trusted process that holds the tests, and grades one program after another."""
 
 import contextlib
 import functools
-import gc
 import os
 import pickle
-import select
 import signal
 import sys
 import traceback
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from fairmark.assignment import Assignment
-from fairmark.engine.bench import Bench
-from fairmark.engine.collection import Suite, with_suite
-from fairmark.engine.fixtures import Fixtures
-from fairmark.engine.jobs import Jobs
-from fairmark.engine.pieces import Pieces
-from fairmark.engine.preloading import imports_of, preloads
-from fairmark.engine.programs import reference_program
-from fairmark.engine.runner import Runner
+from fairmark.engine.run import session, tests  # noqa: F401  (For the zygote.)
 from fairmark.errors import FairmarkError
 from fairmark.sandbox.interpreter import SandboxError
-from fairmark.sandbox.launcher import Launcher
+from fairmark.sandbox.launcher import FORKS, Launcher, StartedZygote, fork_zygote
 
 _IMPORT_SECONDS = 120
 
@@ -35,76 +24,92 @@ def main() -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
         os.dup2(nowhere, descriptor)
+    # Before we read anything: its workers must have pytest, and nothing else of ours.
+    zygote = fork_zygote() if FORKS else None
     warnings.simplefilter("ignore")
-    assignment, has_reference, profile, folder, data, path = pickle.load(orders)
-    # Python's cache misses an edit made within a second. That must not change a mark, but a
-    # handout's tests are not edited, and are checked again and again.
-    sys.dont_write_bytecode |= has_reference
     try:
-        with contextlib.closing(Launcher(profile, folder, data, path)) as launcher:
-            _serve(assignment, has_reference, launcher, orders, replies)
+        _start(orders, replies, zygote)
     except Exception as error:
         with contextlib.suppress(OSError):
-            _write(replies, pickle.dumps(_as_reply(error)))
+            _write(replies, _as_reply(error))
     finally:
         os._exit(0)
 
 
-def _serve(
-    assignment: Assignment,
-    has_reference: bool,
-    launcher: Launcher,
-    orders: BinaryIO,
-    replies: BinaryIO,
-) -> None:
-    if launcher.profile.seccomp:
-        from fairmark.sandbox.confine import hide_memory
+def _start(orders: BinaryIO, replies: BinaryIO, zygote: StartedZygote | None) -> None:
+    from msgspec import structs
 
-        hide_memory()
-    imports = imports_of(Pieces(reference_program(assignment), ()))
-    launcher.warm(preloads(imports, assignment.packages))
-    launcher.place("stand-in")  # Prepared here once, and not in each fork.
-    os.chdir(launcher.place("work").working)  # Test files may read data/ as they load.
-    _limit_imports(assignment.folder, _IMPORT_SECONDS)
-    bench = Bench(assignment, launcher, has_reference=has_reference)
-    if "hypothesis" in bench.test_text:
-        _steady_hypothesis(launcher.folder)
-    fixtures = Fixtures(bench)
-    runner = Runner(bench, fixtures)
+    from fairmark.engine.judge import Judge
+    from fairmark.engine.preloading import imports_of, preloads
+    from fairmark.engine.suite import Suite
 
-    def work(suite: Suite) -> None:
-        _limit_imports(assignment.folder, 0)
-        bench.classes.modules.update(item.module.__name__ for _, item in suite)  # type: ignore[attr-defined]
-        bench.classes.modules.add("conftest")
-        jobs = Jobs(bench, fixtures, runner, suite)
-        _write(replies, pickle.dumps(tuple(test for test, _ in suite)))
-        with contextlib.suppress(EOFError, BrokenPipeError):
-            while True:
-                gc.freeze()  # A fork then leaves these objects' pages alone.
-                name, arguments, knowledge = pickle.load(orders)
-                if knowledge:
-                    allowances, pickled = knowledge
-                    bench.allow(allowances)
-                    fixtures.reuse(pickled)
-                    gc.freeze()
-                job = functools.partial(_attempt, getattr(jobs, name), arguments)
-                _write(
-                    replies, _in_fork(job, orders, launcher) if launcher.profile.forks else job()
-                )
+    assignment, found, audits, profile, plugins, folder, data, path = pickle.load(orders)
+    sys.dont_write_bytecode = True
+    (work := folder / "work").mkdir(parents=True)
+    words = functools.partial(session.arguments, text=found.text, plugins=plugins)
+    host = "fairmark.engine.run.session:host", *words(str(work), f"{work}-tmp/pytest")
+    profile = structs.replace(profile, host=host, forks=profile.forks and bool(zygote))
+    with contextlib.closing(
+        Launcher(profile, folder, data, path, zygote if profile.forks else None)
+    ) as launcher:
+        suite = Suite(assignment, found)
+        imports = imports_of(suite.reference) | found.imports
+        launcher.warm(preloads(imports, assignment.packages))
+        if not audits:
+            return _serve(Judge(suite, launcher, None), orders, replies)
+        if profile.seccomp:
+            from fairmark.sandbox.confine import hide_memory
 
-    with_suite(assignment, [fixtures, runner], work)
+            hide_memory()
+        from fairmark.engine.audit.auditor import Auditor
+
+        def serve() -> None:
+            _limit_imports(assignment.folder, _IMPORT_SECONDS)
+            auditor = Auditor(assignment, suite, launcher, Path(root))
+            _limit_imports(assignment.folder, 0)
+            _serve(Judge(suite, launcher, auditor), orders, replies)
+            launcher.close()
+            os._exit(0)
+
+        root = launcher.place("tests").working  # No worker is ever given this one.
+        session.host(words(root, f"{work}-tmp/audit"), serve)
 
 
-def _write(replies: BinaryIO, data: bytes) -> None:
-    replies.write(data)
+def _serve(judge: Any, orders: BinaryIO, replies: BinaryIO) -> None:
+    with contextlib.suppress(EOFError, BrokenPipeError):
+        while True:
+            job, arguments, baseline = pickle.load(orders)
+            if baseline:
+                judge.baseline = baseline
+            try:
+                reply = _JOBS[job](judge, *arguments)
+            except Exception as error:
+                reply = _as_reply(error)
+            _write(replies, reply)
+
+
+def _learn(judge: Any) -> object:
+    from fairmark.engine.reference import learn
+
+    return learn(judge)
+
+
+def _probe(judge: Any, secrets: list[str]) -> object:
+    from fairmark.engine.protection import probe
+
+    return probe(judge.launcher, secrets)
+
+
+_JOBS: dict[str, Any] = {
+    "grade": lambda judge, *a: judge.grade(*a),
+    "learn": _learn,
+    "probe": _probe,
+}
+
+
+def _write(replies: BinaryIO, reply: object) -> None:
+    replies.write(pickle.dumps(reply))
     replies.flush()
-
-
-def _attempt(job: Callable[..., object], arguments: tuple[Any, ...]) -> bytes:
-    try:
-        return pickle.dumps(job(*arguments))
-    except BaseException as error:
-        return pickle.dumps(_as_reply(error))
 
 
 def _as_reply(error: BaseException) -> Exception:
@@ -115,33 +120,6 @@ def _as_reply(error: BaseException) -> Exception:
     return SandboxError("".join(traceback.format_exception(error)[-4:]))
 
 
-def _in_fork(job: Callable[[], bytes], orders: BinaryIO, launcher: Launcher) -> bytes:
-    """Whatever a submission makes the tests do to their own state, the next won't see it."""
-    from fairmark.sandbox import confine
-
-    reader, writer = os.pipe()
-    if (pid := os.fork()) == 0:
-        try:
-            confine.die_with_parent()
-            confine.limit_memory(2 * launcher.profile.memory_bytes + 2**30)
-            with open(writer, "wb") as pipe:
-                pipe.write(job())
-        finally:
-            os._exit(0)
-    os.close(writer)
-    with open(reader, "rb") as pipe:
-        # Orders are readable during a job only if the main process has hung up.
-        if abandoned := orders in select.select([orders, pipe], [], [])[0]:
-            os.kill(pid, signal.SIGKILL)
-        reply = pipe.read()
-    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    if abandoned:
-        raise EOFError
-    if status or not reply:
-        return pickle.dumps(SandboxError(f"the process that ran the tests died (status {status})"))
-    return reply
-
-
 def _limit_imports(folder: Path, seconds: int) -> None:
     def give_up(*_: object) -> None:
         raise TimeoutError(f"loading {folder} took more than {seconds} s")
@@ -149,22 +127,3 @@ def _limit_imports(folder: Path, seconds: int) -> None:
     if hasattr(signal, "alarm"):
         signal.signal(signal.SIGALRM, give_up)
         signal.alarm(seconds)
-
-
-def _steady_hypothesis(folder: Path) -> None:
-    """The same examples for everyone, and no verdict that depends on the machine's speed."""
-    with contextlib.suppress(ImportError):
-        import hypothesis
-        from hypothesis.configuration import set_hypothesis_home_dir
-
-        set_hypothesis_home_dir(folder / "hypothesis")
-        hypothesis.settings.register_profile(
-            "fairmark",
-            derandomize=True,
-            database=None,
-            deadline=None,
-            phases=[hypothesis.Phase.explicit, hypothesis.Phase.generate],
-            report_multiple_bugs=False,
-            suppress_health_check=list(hypothesis.HealthCheck),
-        )
-        hypothesis.settings.load_profile("fairmark")

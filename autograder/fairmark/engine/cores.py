@@ -1,13 +1,12 @@
 """How many submissions this machine can grade at once."""
 
-import contextlib
 import math
 import os
 from pathlib import Path
 
 import psutil
 
-_CGROUPS = Path("/sys/fs/cgroup")
+from fairmark.sandbox.readable_paths import own_cgroups
 
 
 def default_workers(memory_bytes: int) -> int:
@@ -15,22 +14,12 @@ def default_workers(memory_bytes: int) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     memory = [psutil.virtual_memory().total]
     quotas = [float(cores or 1)]
-    for folder in _own_cgroups():
+    for folder in own_cgroups():
         memory += _numbers(folder, "memory.max") + _numbers(folder, "memory.limit_in_bytes")
         for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
             if len(quota := _numbers(folder, *names)) == 2:
                 quotas.append(quota[0] / quota[1])
     return max(1, min(math.ceil(min(quotas)), min(memory) // (memory_bytes + 2**28)))
-
-
-def _own_cgroups() -> list[Path]:
-    folders = []
-    with contextlib.suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text(encoding="utf-8").splitlines():
-            _, controllers, name = line.split(":", 2)
-            own = Path(name.lstrip("/"))
-            folders += [_CGROUPS / controllers / folder for folder in (own, *own.parents)]
-    return folders
 
 
 def _numbers(folder: Path, *names: str) -> list[int]:

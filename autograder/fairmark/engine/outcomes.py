@@ -1,51 +1,110 @@
-"""What is kept of a test for the feedback: how it failed, and what it drew."""
+"""From a worker's report to a verdict. Its `reason` is in our own words, whatever was reported."""
 
-import contextlib
-from typing import Any
+import builtins
+from fractions import Fraction
 
-from fairmark.engine.behaviour import behaviour
-from fairmark.engine.bench import Bench
-from fairmark.engine.explain import Comparison, explain
-from fairmark.engine.step import KEPT_PRINTS, Step
-from fairmark.engine.subject import Subject
+from msgspec import structs
+
+from fairmark.engine.running import Case, Ran
+from fairmark.engine.submission import Submission
+from fairmark.engine.suite import Suite
 from fairmark.records import Figure, Outcome, Verdict
-from fairmark.sandbox.meter import Stop
+from fairmark.sandbox.meter import Cause
+from fairmark.testing.fixtures import Score
 
 _PNG = b"\x89PNG\r\n\x1a\n"
-_CAPTURING = {"capsys", "capfd", "capsysbinary", "capfdbinary"}
+STOPS = {
+    Cause.TIME: Verdict.TIMED_OUT,
+    Cause.MEMORY: Verdict.OUT_OF_MEMORY,
+    Cause.CRASH: Verdict.CRASHED,
+}
+_BUILT_IN = {
+    n for n, v in vars(builtins).items() if isinstance(v, type) and issubclass(v, BaseException)
+}
 
 
-def failure(
-    bench: Bench, item: Any, steps: list[Step], error: BaseException, comparison: Comparison | None
-) -> Outcome:
-    """`steps` are the test's fixtures of wider scope, and then the test."""
-    assert bench.subject
-    step, pieces = steps[-1], bench.subject.loader.pieces
-    changes = any(liberty.startswith("changes ") for liberty in step.liberties)
-    changed = [call.args for call in step.calls] if changes else None
-    extra = [step.printed if _CAPTURING & {*item.fixturenames} else None, changed]
-    verdict, reason, detail, traceback, digest = Verdict.WRONG, "", "", "", ""
-    # These read values that the student chose. The test has failed whatever they do.
-    with contextlib.suppress(Exception, Stop), bench.aside([]):
-        verdict, reason, detail, traceback = explain(error, steps, comparison, pieces)
-        digest = behaviour(steps, extra)
-    if verdict is Verdict.WRONG and (step.withheld or step.unexpected_changes()):
-        reason = "it changes its argument, which the test needs unchanged"
-    printed = step.printed[:KEPT_PRINTS] + "…" * (len(step.printed) > KEPT_PRINTS)
-    detail, traceback = (text.encode(errors="replace").decode() for text in (detail, traceback))
-    return Outcome(item.nodeid, verdict, reason, detail, traceback, printed, (), digest)
+def outcome(case: Case, ran: Ran, submission: Submission, suite: Suite) -> Outcome:
+    report, pieces = ran.report, submission.pieces
+    figures = tuple(
+        Figure(png, text[:300])
+        for png, text in report.figures[:3]
+        if png.startswith(_PNG) and len(png) < 2**20
+    )
+    verdict, reason = _verdict(case, ran, submission, suite)
+    lines = (
+        f"{file[:200]}, line {line}, in {function[:200]}\n    {pieces.line(file, line)}"
+        for file, line, function in report.frames[:6]
+    )
+    found = Outcome(
+        case.address[0],
+        verdict,
+        reason,
+        "" if report.error == "NotImplementedError" else report.detail[:4000],
+        "" if report.error == "NotImplementedError" else "\n".join(lines),
+        report.printed[:2001],
+        figures,
+        report.behaviour[:20],
+    )
+    if (
+        report.score
+        and report.score[1] != report.score[2]
+        and (ran.passed or report.error == "ShortOfFull")
+    ):
+        return found if ran.stop else scored(found, Score(*report.score))
+    return found
 
 
-def figures(bench: Bench, subject: Subject) -> tuple[Figure, ...]:
-    link = subject.link
-    if not link or link.broken or "matplotlib.pyplot" not in subject.loader.preload:
-        return ()
-    if bench.launcher.profile.forks and not link.forked:
-        return ()
-    with contextlib.suppress(Exception, SystemExit, Stop), bench.aside([link]):
-        return tuple(
-            Figure(png, text[:300].encode(errors="replace").decode())
-            for png, text in link.request("figures", "", [])[:3]
-            if type(png) is bytes and png.startswith(_PNG) and len(png) < 2**20
-        )
-    return ()
+def scored(found: Outcome, score: Score) -> Outcome:
+    """Students see the number, so it is cut to a few digits, which can't carry an input out."""
+    credit = Fraction(round(score.credit * 10**6), 10**6)
+    measured = float(f"{score.measured:.4g}") if abs(score.measured) < 1e300 else None
+    verdict = Verdict.PASSED if credit == 1 else Verdict.WRONG
+    detail = (
+        ""
+        if credit == 1
+        else f"points start at {score.zero_at:g}, and are full at {score.full_at:g}"
+    )
+    return Outcome(
+        found.test, verdict, detail=detail, figures=found.figures, credit=credit, measured=measured
+    )
+
+
+def silenced(found: Outcome) -> Outcome:
+    """What may be said of a test in a worker that held the reference's code."""
+    return structs.replace(found, detail="", traceback="", printed="", figures=())
+
+
+def unconfirmed(found: Outcome, why: str) -> Outcome:
+    return structs.replace(found, verdict=Verdict.UNCONFIRMED, audit=why, measured=None)
+
+
+def _verdict(case: Case, ran: Ran, submission: Submission, suite: Suite) -> tuple[Verdict, str]:
+    report, assignment = ran.report, suite.assignment
+    if ran.stop:
+        return STOPS[ran.stop.cause], ran.stop.reason
+    if ran.passed:
+        return Verdict.PASSED, ""
+    question = assignment.questions[case.question]
+    if question.script and not submission.has_file(question.script):
+        return Verdict.NOT_FOUND, f"{question.script} was not handed in"
+    if report.ending == "stopped":
+        return Verdict.TIMED_OUT, "what it needs did not finish in time"
+    if report.ending == "missing" and (
+        module := {n: m for m, n in submission.names}.get(report.name)
+    ):
+        if not submission.has_file(file := assignment.modules[module]):
+            return Verdict.NOT_FOUND, f"{file} was not handed in"
+        return Verdict.NOT_FOUND, submission.why_missing(report.name)
+    if report.ending == "skipped":
+        return Verdict.WRONG, "it made the test skip"
+    if report.ending == "raised":
+        if report.error == "NotImplementedError":
+            return Verdict.RAISED, "it is not written yet"
+        if report.error == "TypeError" and not report.frames:
+            return Verdict.RAISED, "its signature does not fit the call"
+        return Verdict.RAISED, f"it raised {report.error}" if report.error in _BUILT_IN else ""
+    if submission.is_blank(question.variables):
+        return Verdict.WRONG, "it is not written yet"
+    if report.name.rpartition(".")[2] in suite.valued:
+        return Verdict.WRONG, f"it {'prints its answer and ' * report.call_printed}returns None"
+    return Verdict.WRONG, ""

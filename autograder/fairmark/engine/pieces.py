@@ -1,100 +1,78 @@
 """A submission as compiled top-level statements, and what can be read from them."""
 
-import __future__
-
 import ast
-import itertools
 import re
-import sys
-import warnings
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from types import CodeType
-from typing import NamedTuple
 
 from fairmark import splitting
 from fairmark.assignment import outline
+from fairmark.assignment.model import module_name
+from fairmark.assignment.statements import changed_names, first_line, last_line
+from fairmark.engine.compiling import Piece, compile_pieces
 from fairmark.records import Problem, Program
-
-MAX_CODE_BYTES = 4 * 2**20
-
-
-class Piece(NamedTuple):
-    node: ast.stmt
-    code: CodeType
-
-    @property
-    def only_defines(self) -> bool:
-        """Whether it can hardly hang or crash."""
-        if isinstance(self.node, ast.FunctionDef):
-            return not self.node.decorator_list
-        constant = isinstance(getattr(self.node, "value", None), ast.Constant)
-        return constant or isinstance(self.node, outline.IMPORTS)
-
-
-def compile_statement(node: ast.stmt, filename: str) -> CodeType:
-    # With lazy annotations, a missing import doesn't cost the functions that it only annotates.
-    flags = __future__.annotations.compiler_flag
-    code: CodeType = compile(ast.Module([node], []), filename, "exec", flags, dont_inherit=True)
-    return code
 
 
 class Pieces:
     def __init__(self, program: Program, taken: Collection[str]) -> None:
-        """A sibling module can't have one of the `taken` names, or that of a standard module."""
+        """A sibling module can't have one of the `taken` names."""
         self.problems: list[Problem] = []
         self.lines: dict[str, list[str]] = {}
         self.imports: dict[str, tuple[str, int]] = {}  # Where each module is first imported.
-        self._room = MAX_CODE_BYTES
-        self.main: list[Piece] = []
-        for cell in program.cells:
-            filename = f"cell {cell.number}" if cell.number else program.filename
-            source = splitting.without_cell_magic(cell.source) if cell.number else cell.source
-            source = splitting.with_runs_as_imports(source, program.siblings)
-            self.main += self._compile(source, filename)
-        self.siblings: dict[str, list[Piece]] = {}
+        self.checks: dict[str, int] = {}  # By question: how much of `main` precedes its check.
+        self._siblings = program.siblings
+        self.main = self._compile_program(program, self.checks)
+        # By import name: a project's other files, and the student's own modules.
+        self.others = {
+            module_name(file): self._compile_program(other, {})
+            for file, other in program.others.items()
+        }
         waiting = {
             name: package
             for name in sorted(program.siblings)
-            if (package := name.partition(".")[0]) not in sys.stdlib_module_names
-            and package not in taken
+            if (package := name.partition(".")[0]) not in taken and name not in self.others
         }
         while True:  # Only those that are imported: the rest may be drafts, or another homework.
             imported = {name.partition(".")[0] for name in self.imports}
             if not (wanted := [name for name in waiting if waiting[name] in imported]):
                 break
             for name in wanted:
-                self.siblings.setdefault(waiting.pop(name), [])
+                self.others.setdefault(waiting.pop(name), [])
                 filename = f"{name.replace('.', '/')}.py"
-                self.siblings[name] = self._compile(program.siblings[name], filename)
+                self.others[name] = self._compile(program.siblings[name], filename)
+
+    def _compile_program(self, program: Program, checks: dict[str, int]) -> list[Piece]:
+        pieces: list[Piece] = []
+        for cell in program.cells:
+            filename = cell.label or (f"cell {cell.number}" if cell.number else program.filename)
+            source = splitting.without_cell_magic(cell.source) if cell.number else cell.source
+            pieces += self._compile(
+                splitting.with_runs_as_imports(source, self._siblings), filename
+            )
+            checks.update(dict.fromkeys(cell.checks, len(pieces)))
+        return pieces
 
     def _compile(self, source: str, filename: str) -> list[Piece]:
         source = re.sub("\r\n?", "\n", source)
         earlier = self.lines.setdefault(filename, [])
         source = "\n" * len(earlier) + source  # Two cells of a script continue its numbering.
         lines = self.lines[filename] = earlier + source.split("\n")[len(earlier) :]
-        if len(source) > self._room:
-            limit = f"{MAX_CODE_BYTES // 2**20} MiB"
-            self.problems.append(
-                Problem(filename, f"It was skipped: the limit is {limit} of code.")
-            )
-            return []
-        self._room -= len(source)
         nodes, errors = splitting.statements(source)
-        pieces = []
-        with warnings.catch_warnings(action="ignore"):
-            for node in itertools.chain.from_iterable(map(_single_imports, nodes)):
-                try:
-                    pieces.append(Piece(node, compile_statement(node, filename)))
-                except SyntaxError as error:
-                    line = error.lineno or node.lineno
-                    errors.append(splitting.Unparsed(line, f"SyntaxError: {error.msg}"))
-                except (RecursionError, MemoryError, ValueError):
-                    errors.append(splitting.Unparsed(node.lineno, "it is nested too deeply"))
-                if any("import" in line for line in lines[node.lineno - 1 : node.end_lineno]):
-                    for name in sorted(outline.imported_modules(node)):
-                        self.imports.setdefault(name, (filename, node.lineno))
-        self.problems += [self.problem(filename, *error) for error in sorted(errors)]
+        pieces, refused = compile_pieces(nodes, filename)
+        for node in nodes:
+            if any("import" in line for line in lines[node.lineno - 1 : node.end_lineno]):
+                for name in sorted(outline.imported_modules(node)):
+                    self.imports.setdefault(name, (filename, node.lineno))
+        self.problems += [
+            self.problem(filename, *error[:2]) for error in sorted([*errors, *refused])
+        ]
         return pieces
+
+    def text(self, pieces: Iterable[Piece]) -> str:
+        """These statements as a script."""
+        spans = dict.fromkeys((p.filename, first_line(p.node), last_line(p.node)) for p in pieces)
+        return "".join(f"{line}\n" for f, a, b in spans for line in self.lines[f][a - 1 : b])
 
     def line(self, filename: str, number: int) -> str:
         return "".join(self.lines.get(filename, [])[max(number - 1, 0) : number]).strip()[:200]
@@ -105,20 +83,24 @@ class Pieces:
         )
 
     def all(self) -> list[Piece]:
-        return [*(piece for pieces in self.siblings.values() for piece in pieces), *self.main]
+        return [*(piece for pieces in self.others.values() for piece in pieces), *self.main]
 
-    def reached_from(self, names: Iterable[str]) -> set[str]:
-        """The names that the definitions of `names` mention, directly or through others."""
+    @cached_property
+    def _uses(self) -> dict[str, set[str]]:
         uses: dict[str, set[str]] = {}
         for piece in self.all():
             mentioned = set(mentions(piece.code))
-            for name in outline.bound_names(piece.node):
+            for name in (*outline.bound_names(piece.node), *changed_names(piece.node)):
                 uses.setdefault(name, set()).update(mentioned)
+        return uses
+
+    def reached_from(self, names: Iterable[str], stop_at: Collection[str] = ()) -> set[str]:
+        """The names that the definitions of `names` mention, directly or through others."""
         reached, pending = set(), list(names)
         while pending:
             if (name := pending.pop()) not in reached:
                 reached.add(name)
-                pending += uses.get(name, ())
+                pending += () if name in stop_at else self._uses.get(name, ())
         return reached
 
     def definition(self, name: str) -> ast.stmt | None:
@@ -139,14 +121,11 @@ class Pieces:
                     uses += [n in called for n in nodes if isinstance(n, ast.Name) and n.id == name]
         return bool(uses) and all(uses)
 
-    def base_classes(self) -> set[str]:
-        classes = [piece.node for piece in self.all() if isinstance(piece.node, ast.ClassDef)]
-        return {base.id for node in classes for base in node.bases if isinstance(base, ast.Name)}
 
-    def excerpt(self, names: Collection[str]) -> list[Piece]:
-        """The statements that define `names`, with the imports that they need."""
-        chosen = outline.excerpt(ast.Module([piece.node for piece in self.main], []), names)
-        return [piece for piece in self.main if piece.node in chosen]
+def excerpt(pieces: list[Piece], names: Collection[str]) -> list[Piece]:
+    """The statements that define `names`, with the imports that they need."""
+    chosen = outline.excerpt(ast.Module([piece.node for piece in pieces], []), names)
+    return [piece for piece in pieces if piece.node in chosen]
 
 
 def mentions(code: CodeType) -> Iterator[str]:
@@ -155,10 +134,3 @@ def mentions(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from mentions(constant)
-
-
-def _single_imports(node: ast.stmt) -> list[ast.stmt]:
-    """Split `import a, b`, so that a missing package doesn't take another with it."""
-    if not isinstance(node, outline.IMPORTS) or len(node.names) == 1:
-        return [node]
-    return [type(node)(**{**vars(node), "names": [alias]}) for alias in node.names]

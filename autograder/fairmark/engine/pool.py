@@ -1,32 +1,42 @@
 """The engine as the rest of fairmark sees it: checkers on every core, and what they learned."""
 
-import contextlib
 import functools
 import itertools
 import queue
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from msgspec import structs
 
 from fairmark.assignment import Assignment
-from fairmark.engine.baseline import BARE, Baseline, Expected, KnownMistake, Options, hints_for
+from fairmark.assignment.programs import reference_program
+from fairmark.engine.baseline import (
+    BARE,
+    COLLECTING,
+    LOADING,
+    Baseline,
+    KnownMistake,
+    Options,
+    hints_for,
+)
+from fairmark.engine.checker_process import CheckerProcess, start_checker
+from fairmark.engine.confined_grader import ConfinedGrader
 from fairmark.engine.mistakes import Mistakes
-from fairmark.engine.programs import reference_program
-from fairmark.engine.remote import Remote, start
 from fairmark.engine.scheduling import Key, as_finished, tried_twice
-from fairmark.engine.workshop import Workshop
+from fairmark.engine.test_files import find_test_files
 from fairmark.errors import FairmarkError
 from fairmark.records import Program, Result, Test
-from fairmark.sandbox import reach
+from fairmark.sandbox import readable_paths
 from fairmark.sandbox.interpreter import SandboxError, search_path
 
-_WORTH_REUSING_AFTER = 2  # Submissions. The trial costs about as much as one.
+_OURS = ("pytest", "msgspec", "msgpack", "cloudpickle")  # What a worker needs of its own.
 
 
-class Engine(Workshop):
-    """Entering collects the tests, tests the confinement and runs the reference."""
+class Engine(ConfinedGrader):
+    """Entering tests the confinement and runs the reference."""
 
     tests: tuple[Test, ...]
 
@@ -41,108 +51,133 @@ class Engine(Workshop):
         meanwhile: Callable[[], object] = object,
     ) -> None:
         """Student code can't read `protect`. In a handout, `baseline` stands for the reference.
-        `meanwhile` is called while the first checkers collect the tests."""
+        `meanwhile` is called while the first checkers get ready."""
         memory = assignment.limits.memory_mb * 2**20
         super().__init__(assignment.folder, memory, protect, sandbox, workers)
-        self.assignment, self._given, self._path = assignment, baseline, search_path()
-        self._meanwhile = meanwhile
-        self._idle: queue.LifoQueue[Remote | None] = queue.LifoQueue()
-        self._remotes: set[Remote] = set()
+        self.assignment, self._baseline, self._path = assignment, baseline, search_path()
+        self._in_handout, self._meanwhile = baseline is not None, meanwhile
+        self._idle: queue.LifoQueue[CheckerProcess | None] = queue.LifoQueue()
+        self._checkers: set[CheckerProcess] = set()
         self._numbers = itertools.count()
-        self._knowledge: tuple[dict[str, Expected], dict[str, bytes]] | None = None
-        self._reusable: dict[str, bytes] = {}
-        self._graded_so_far = itertools.count()
 
     def _hang_up(self) -> None:
-        for remote in list(self._remotes):
-            remote.hang_up()
+        for checker in list(self._checkers):
+            checker.hang_up()
 
-    def _close_remotes(self) -> None:
-        for remote in list(self._remotes):
-            remote.close()
+    def _close_checkers(self) -> None:
+        for checker in list(self._checkers):
+            checker.close()
 
     def _start(self) -> None:
-        self._last_of_all.callback(self._close_remotes)
+        self._last_of_all.callback(self._close_checkers)
         # These import pytest while we prepare. Any more are started when there is work for them.
-        first = [self._new_remote() for _ in range(min(self.workers, 2))]
+        first = [self._new_checker() for _ in range(min(self.workers, 2))]
+        self._prepare()
+        for _ in range(self.workers - len(first)):
+            self._idle.put(None)
+        for checker in first:
+            self._idle.put(self._set_up(checker))
+        self._meanwhile()
+        if self._baseline:
+            self.tests = self._baseline.tests
+            return
+        self._test_confinement(functools.partial(self._call, "probe"))
+        baseline, self.notices, self.inputs = self._call("learn")
+        self._baseline, self.tests = baseline, baseline.tests
+        self.mistakes = Mistakes(
+            self.assignment, baseline.declared, functools.partial(self._call, "grade")
+        )
+        self._try_model_tests()
+
+    def _prepare(self) -> None:
         assignment = self.assignment
-        if self._given is None and (missing := set(assignment.packages) - self._installed()):
+        installed = set(filter(readable_paths.is_installed, assignment.packages))
+        if not self._in_handout and (missing := set(assignment.packages) - installed):
             raise FairmarkError(
                 f"{assignment.folder}: students may import {', '.join(sorted(missing))}, which is "
                 "not installed here. Install it, or set `packages` in assignment.toml."
             )
-        data: dict[str, Any] = {
-            name: functools.partial(file.open, "rb") for name, file in assignment.data.items()
+        self._found = find_test_files(assignment, self._secrets[1:])
+        local = {
+            Path(file).parts[0].removesuffix(".py")
+            for file in (*self._found.contents, *assignment.files, *assignment.given)
         }
-        self._confine(reach.with_requirements(assignment.packages), data)
-        for _ in range(self.workers - len(first)):
-            self._idle.put(None)
-        for remote in first:
-            self._idle.put(self._set_up(remote))
-        self._meanwhile()
-        self.tests = first[-1].tests()
-        if self._given:
-            self._knowledge = self._given.expected, {}
-            return
-        self._require_tests()
-        reference = self._threads.submit(self._call, "reference")
-        self._test_confinement(functools.partial(self._call, "probe"))
-        self.mistakes = Mistakes(assignment, self._call("mistakes"), self._call)
-        self._learn(*reference.result())
+        for_tests = (
+            {name.partition(".")[0] for name in self._found.imports}
+            - local
+            - sys.stdlib_module_names
+        )
+        packages = readable_paths.with_requirements(installed, optional=True)
+        ours = readable_paths.with_requirements({*_OURS, *for_tests & {"hypothesis"}})
+        packages = readable_paths.Packages(*(a | b for a, b in zip(packages, ours, strict=True)))  # type: ignore[operator]
+        data: dict[str, Any] = {
+            n: functools.partial(f.open, "rb") for n, f in assignment.data.items()
+        }
+        self._confine(packages, data)
+        # A test may check an answer against a library that students may not use.
+        extra = readable_paths.with_requirements(for_tests - packages.names - {"fairmark"})
+        self.environment |= extra.versions
+        self._profile = structs.replace(
+            self._profile,
+            extra_importable=tuple(sorted(extra.names - packages.names)),
+            extra_readable=tuple(
+                readable_paths.readable_paths(extra.paths, self._secrets) if extra.paths else ()
+            ),
+        )
+        named = [
+            name
+            for name in installed
+            if "pytest" in name or name in ("anyio", "syrupy", "typeguard")
+        ]
+        points = metadata.entry_points(group="pytest11") if named else ()
+        self._plugins = [
+            point.module for point in points if point.module.partition(".")[0] in installed
+        ]
 
-    def _installed(self) -> set[str]:
-        return set(filter(reach.is_installed, self.assignment.packages))
-
-    def _require_tests(self) -> None:
-        for name, question in self.assignment.questions.items():
-            if not question.manual and not any(t.weight for t in self.tests if t.question == name):
+    def _try_model_tests(self) -> None:
+        """The reference's own version of a student's tests must catch every mistake."""
+        names = tuple(q.name for q in self.assignment.questions.values() if q.student_tests)
+        if names:
+            result = self._call(
+                "grade", reference_program(self.assignment), structs.replace(BARE, questions=names)
+            )
+            for outcome in (
+                o for a in result.answers.values() for o in a.runs[0].outcomes if not o.passed
+            ):
                 raise FairmarkError(
-                    f'{self.assignment.folder}: question "{name}" has no test that counts. Mark '
-                    f'one with @pytest.mark.question("{name}"), or set manual = true.'
+                    f"{self.assignment.folder}: the reference fails {outcome.test}: {outcome.reason}."
                 )
 
-    def _learn(self, result: Result, expected: dict[str, Expected], kept: dict[str, bytes]) -> None:
-        if fault := _fault(result):
-            raise FairmarkError(f"{self.assignment.reference_file}: the reference {fault}")
-        self._knowledge, self._reusable = (expected, {}), kept
+    def _new_checker(self) -> CheckerProcess:
+        self._checkers.add(checker := start_checker(self._path))
+        return checker
 
-    def _reuse_fixtures(self) -> None:
-        """Reusing a fixture's value loses whatever else it did, so the reference tries it first."""
-        assert self._knowledge
-        knowledge = self._knowledge[0], self._reusable
-        with contextlib.suppress(SandboxError):
-            program = reference_program(self.assignment)
-            if not _fault(self._call("grade", program, BARE, knowledge=knowledge)):
-                self._knowledge = knowledge
-
-    def _new_remote(self) -> Remote:
-        self._remotes.add(remote := start(self._path))
-        return remote
-
-    def _set_up(self, remote: Remote) -> Remote:
-        folder, data = self._scratch / str(next(self._numbers)), self._data
+    def _set_up(self, checker: CheckerProcess) -> CheckerProcess:
         assignment = structs.replace(  # A checker works in another folder.
             self.assignment,
             folder=self.assignment.folder.resolve(),
-            test_files=tuple(file.resolve() for file in self.assignment.test_files),
+            given={name: path.resolve() for name, path in self.assignment.given.items()},
         )
-        remote.send((assignment, self._given is None, self._profile, folder, data, self._path))
-        return remote
+        places = self._scratch / str(next(self._numbers)), self._data, self._path
+        checker.send(
+            (assignment, self._found, not self._in_handout, self._profile, self._plugins, *places)
+        )
+        return checker
 
-    def _call(self, job: str, *arguments: Any, knowledge: object = None) -> Any:
-        remote, reusable = self._idle.get(), False
+    def _call(self, job: str, *arguments: Any) -> Any:
+        checker, reusable = self._idle.get(), False
         try:
             if self._closed:
                 raise SandboxError("grading was stopped")
-            remote = remote or self._set_up(self._new_remote())
-            reply = remote.call(job, arguments, knowledge or self._knowledge)
-            reusable = self._profile.forks  # Without a fork, a job leaves its traces behind.
+            checker = checker or self._set_up(self._new_checker())
+            reply = checker.call(job, arguments, self._baseline)
+            reusable = self._profile.forks  # Without a fork, an audit leaves its traces behind.
             return reply
         finally:
-            self._idle.put(remote if reusable else None)
-            if remote and not reusable:
-                remote.close()
-                self._remotes.discard(remote)
+            self._idle.put(checker if reusable else None)
+            if checker and not reusable:
+                checker.close()
+                self._checkers.discard(checker)
 
     def known_mistakes(self, *, public_only: bool = False) -> list[KnownMistake]:
         find = functools.partial(self.mistakes.known, public_only=public_only)
@@ -150,14 +185,18 @@ class Engine(Workshop):
 
     def public_baseline(self) -> Baseline:
         """What `check` needs in place of the reference and the mistakes."""
-        assert self._knowledge
-        expected = {step: allowed for step, allowed in self._knowledge[0].items() if allowed.public}
-        mistakes = [
-            KnownMistake("", m.question, m.hint, failures)
-            for m in self.known_mistakes(public_only=True)
-            if (failures := {test: seen for test, seen in m.failures.items() if test in expected})
-        ]
-        return Baseline(expected, tuple(mistakes))
+        assert self._baseline
+        tests = tuple(structs.replace(test, unaudited="") for test in self.tests if test.public)
+        steps = {LOADING, COLLECTING, *(test.id for test in tests)}
+        expected = {
+            step: structs.replace(found, took=0, audit_took=0)
+            for step, found in self._baseline.expected.items()
+            if step in steps
+        }
+        known = self.known_mistakes(public_only=True)
+        return Baseline(
+            tests, expected, tuple(structs.replace(m, name="") for m in known if m.failures)
+        )
 
     def grade(
         self,
@@ -168,35 +207,25 @@ class Engine(Workshop):
         """Each program's result, as it finishes. Only a few programs are held at a time."""
         if questions is not None:
             options = structs.replace(options, questions=tuple(questions))
-        if self._given:
-            options = structs.replace(options, retry=False)
         work = functools.partial(self.grade_one, options=options)
         return as_finished(self._threads, self.workers, work, jobs)
 
     def grade_one(self, program: Program, options: Options) -> Result:
         """Safe to call from any thread."""
+        if self._in_handout:
+            options = structs.replace(options, retry=False, public_only=True)
         return tried_twice(functools.partial(self._graded, options=options), program)
 
     def _graded(self, program: Program, options: Options) -> Result:
-        if self._reusable and next(self._graded_so_far) == _WORTH_REUSING_AFTER:
-            self._reuse_fixtures()
         result: Result = self._call("grade", program, options)
         for name, answer in result.answers.items():
             if options.explain and any(o.behaviour for run in answer.runs for o in run.outcomes):
-                known = self._given.mistakes if self._given else self.mistakes.known(name)
+                assert self._baseline
+                known = (
+                    self._baseline.mistakes
+                    if self._in_handout
+                    else self.mistakes.known(name, public_only=options.public_only)
+                )
                 hints = hints_for(answer.runs, (m for m in known if m.question == name))
                 result.answers[name] = structs.replace(answer, hints=hints)
         return result
-
-
-def _fault(result: Result) -> str:
-    """What is wrong with a result that should be perfect."""
-    for problem in result.problems:
-        return f"does not load. {problem.place}: {problem.message}"
-    for answer in result.answers.values():
-        for outcome in answer.runs[0].outcomes:
-            if not outcome.passed:
-                verdict = ": ".join(filter(None, [outcome.verdict, outcome.reason]))
-                lines = [f"fails {outcome.test} ({verdict}).", outcome.detail, outcome.traceback]
-                return "\n".join(filter(None, lines))
-    return ""

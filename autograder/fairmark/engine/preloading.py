@@ -4,16 +4,20 @@ from collections.abc import Collection, Iterable
 
 from fairmark.engine.pieces import Pieces, mentions
 
-_PLOTTING = {"matplotlib", "mpl_toolkits", "pylab", "seaborn"}
+_PLOTTING = {"matplotlib", "mpl_toolkits", "pylab", "seaborn", "datascience"}
+_SLOW_TO_LOAD = {name: name for name in ("asyncio", "random", "statistics")}
+_SLOW_TO_LOAD |= {"unittest": "unittest.mock", "hypothesis": "hypothesis.strategies"}
 _SCIPY = "fft integrate interpolate linalg ndimage optimize signal sparse spatial special stats"
 
 
 def imports_of(pieces: Pieces) -> set[str]:
-    """With the parts of scipy that are used: those load without an import of their own."""
-    if "scipy" not in pieces.imports:
-        return set(pieces.imports)
-    used = {name for piece in pieces.all() for name in mentions(piece.code)}
-    return {*pieces.imports, *(f"scipy.{name}" for name in used.intersection(_SCIPY.split()))}
+    """With the parts of scipy, and the plotting of pandas: those load without an import of their own."""
+    found = set(pieces.imports)
+    if not found.isdisjoint(("scipy", "pandas")):
+        used = {name for piece in pieces.all() for name in mentions(piece.code)}
+        found |= {f"scipy.{name}" for name in used.intersection(_SCIPY.split()) if "scipy" in found}
+        found |= {"matplotlib"} if used & {"plot", "hist", "boxplot"} else set()
+    return found
 
 
 def preloads(imports: Iterable[str], packages: Collection[str]) -> tuple[str, ...]:
@@ -23,8 +27,8 @@ def preloads(imports: Iterable[str], packages: Collection[str]) -> tuple[str, ..
         package, *inner = name.split(".")
         if package in ("multiprocessing", "concurrent"):
             chosen.add("multiprocessing.pool")
-        elif package == "random":
-            chosen.add(package)
+        elif package in _SLOW_TO_LOAD:
+            chosen.add(_SLOW_TO_LOAD[package])
         elif package in packages:
             chosen |= {package, "numpy.random"}  # Loaded now, so that each fork can seed it.
             if package in _PLOTTING:

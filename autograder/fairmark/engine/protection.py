@@ -9,10 +9,9 @@ from pathlib import Path
 
 from fairmark.errors import FairmarkError
 from fairmark.records import Confinement
-from fairmark.sandbox import folders, reach
-from fairmark.sandbox.client import Client
+from fairmark.sandbox import folders, readable_paths
 from fairmark.sandbox.launcher import Launcher
-from fairmark.sandbox.meter import Meter, Stop
+from fairmark.sandbox.meter import Stop
 from fairmark.sandbox.profile import Profile
 
 _WAY_OUT = (
@@ -25,14 +24,16 @@ UNCONFINED = Confinement(
 
 
 def profile_of(
-    packages: reach.Packages, memory: int, data: Path, secrets: Sequence[Path] | None
+    packages: readable_paths.Packages, memory: int, data: Path, secrets: Sequence[Path] | None
 ) -> tuple[Profile, dict[str, str]]:
     """With `secrets` of None, workers are not confined. Also gives the versions that they see."""
     versions = {"python": platform.python_version(), **dict(sorted(packages.versions.items()))}
     forks = sys.platform == "linux" and hasattr(os, "fork")
     basics = tuple(sorted(packages.names)), memory, forks
+    # joblib would start its workers through /dev/shm. It then uses threads, to the same results.
+    environment = {"JOBLIB_MULTIPROCESSING": "0"}
     if secrets is None:
-        return Profile(*basics), versions
+        return Profile(*basics, environment=environment), versions
     if not forks:
         raise FairmarkError(
             f"Files can't be protected from student code on this system. {_WAY_OUT}"
@@ -40,6 +41,8 @@ def profile_of(
     landlock = _landlock_version()
     if not landlock and os.geteuid() != 0:
         raise FairmarkError(f"This kernel has no Landlock to protect your files. {_WAY_OUT}")
+    import platformdirs
+
     from fairmark.sandbox import syscalls
 
     try:
@@ -49,9 +52,18 @@ def profile_of(
             f"Student code can't be confined without libseccomp ({error}). Install it "
             "(Debian and Ubuntu: apt install libseccomp2), or pass --no-sandbox."
         ) from None
-    readable, listable = reach.readable_paths([*packages.paths, data], secrets)
-    swept = () if landlock else tuple(folders.open_to_all())
-    return Profile(*basics, seccomp, landlock, tuple(readable), tuple(listable), swept), versions
+    environment["MPLCONFIGDIR"] = str(platformdirs.user_cache_path("fairmark") / "matplotlib")
+    wanted = [*readable_paths.system_paths(), *packages.paths, data]
+    return Profile(
+        *basics,
+        environment=environment,
+        seccomp=seccomp,
+        landlock=landlock,
+        readable=tuple(readable_paths.readable_paths(wanted, secrets)),
+        listable=tuple(readable_paths.listable_folders(secrets)),
+        executable=tuple(readable_paths.executable_files()),
+        swept=() if landlock else tuple(folders.open_to_all()),
+    ), versions
 
 
 def _landlock_version() -> int:
@@ -68,16 +80,24 @@ def probe(launcher: Launcher, secrets: list[str]) -> dict[str, list[str]]:
     open_folder = launcher.folder / "open to all"
     open_folder.mkdir(exist_ok=True)
     open_folder.chmod(0o777)
-    process = launcher.start(launcher.place("work"), ("fairmark.sandbox.probe",))
-    arguments = [secrets, str(open_folder), not launcher.profile.landlock]
-    meter = Meter([process], 30, launcher.profile.memory_bytes)
+    worker = launcher.start(launcher.place("work"), ())
+    call = (
+        "fairmark.sandbox.probe:escapes",
+        secrets,
+        str(open_folder),
+        not launcher.profile.landlock,
+    )
     try:
-        call = ["fairmark.sandbox.probe", "escapes", *arguments]
-        return dict(Client(process, lambda: meter).request("library", "", call))
+        found: dict[str, list[str]] = worker.call(
+            worker.meter(30), *call, returns=dict[str, list[str]]
+        )
+        return found
     except Stop as stop:
-        raise FairmarkError(f"The sandbox does not work here: {stop.reason}.") from None
+        raise FairmarkError(
+            f"The sandbox does not work here: {stop.reason}. {stop.trace}"
+        ) from None
     finally:
-        process.stop()
+        worker.stop()
         shutil.rmtree(open_folder)  # Workers could leave notes there.
 
 

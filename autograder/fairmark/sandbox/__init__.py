@@ -1,6 +1,6 @@
-"""Runs untrusted code in confined processes. Knows nothing of points or tests.
+"""Runs untrusted code in confined processes. Knows nothing of points, tests or values.
 
-The trusted side starts at `launcher.Launcher` and talks through `client.Client`. The other side
-starts at `zygote` and answers through `worker.Worker`. This file imports nothing, because every
-worker loads it and a smaller process forks faster.
+The trusted side starts at `launcher.Launcher` and talks through `supervisor.Worker`. The other
+side starts at `zygote` and answers in `serving`. This file imports nothing, because every worker
+loads it and a smaller process forks faster.
 """

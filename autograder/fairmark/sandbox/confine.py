@@ -1,5 +1,6 @@
 """Confinement, as a new worker applies it to itself. Linux only."""
 
+import contextlib
 import ctypes
 import os
 import pwd
@@ -10,6 +11,7 @@ from fairmark.sandbox.profile import FIRST_UID, MAX_FILE_BYTES, MAX_TASKS, Place
 _libc = ctypes.CDLL(None, use_errno=True)
 _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_SET_SECUREBITS = 1, 4, 22, 28
 _PR_SET_KEEPCAPS, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 8, 36, 38
+_PR_CAP_AMBIENT, _PR_CAP_AMBIENT_RAISE = 47, 2
 _CLONE_NEWUSER, _SECBIT_NO_SETUID_FIXUP, _CAP_DAC_OVERRIDE = 0x10000000, 4, 2
 _LANDLOCK_RESTRICT_SELF = 446  # The same number on every architecture.
 
@@ -24,7 +26,8 @@ def _prctl(option: int, first: int, second: int = 0) -> None:
 
 
 def adopt_orphans() -> None:
-    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    with contextlib.suppress(OSError):  # gVisor can't. Its process groups are killed all the same.
+        _prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 
 def hide_memory() -> None:
@@ -35,20 +38,21 @@ def die_with_parent() -> None:
     _prctl(_PR_SET_PDEATHSIG, 9)
 
 
-def limit_memory(extra_bytes: int) -> None:
-    """Allow this much beyond what the process has mapped already."""
+def limit_memory(extra_bytes: int) -> bool:
+    """Allow this much beyond what the process has mapped already. False if it gets less."""
     with open("/proc/self/statm", "rb") as statm:
         mapped = int(statm.read().split()[0]) * resource.getpagesize()
-    _limit(resource.RLIMIT_AS, mapped + extra_bytes)
+    return _limit(resource.RLIMIT_AS, mapped + extra_bytes) == mapped + extra_bytes
 
 
-def _limit(which: int, value: int) -> None:
+def _limit(which: int, value: int) -> int:
     hard = resource.getrlimit(which)[1]
     value = value if hard == resource.RLIM_INFINITY else min(value, hard)
     resource.setrlimit(which, (value, value))
+    return value
 
 
-def build_ruleset(profile: Profile, place: Place) -> int:
+def build_ruleset(profile: Profile, place: Place, extra: bool) -> int:
     """A Landlock ruleset, as a descriptor, that every worker in this place can apply."""
     from landlockpy import AccessFS as Access
     from landlockpy import Ruleset, fs_for_abi, net_for_abi, scope_for_abi
@@ -61,8 +65,10 @@ def build_ruleset(profile: Profile, place: Place) -> int:
     with Ruleset(
         handled_fs=fs_for_abi(abi), handled_net=net_for_abi(abi), scoped=scope_for_abi(abi)
     ) as ruleset:
-        for path in profile.readable:
+        for path in (*profile.readable, *(profile.extra_readable if extra else ())):
             ruleset.allow_path(path, read if os.path.isdir(path) else Access.READ_FILE)
+        for path in profile.executable:
+            ruleset.allow_path(path, Access.READ_FILE | Access.EXECUTE)
         for path in profile.listable:
             ruleset.allow_path(path, Access.READ_DIR)
         ruleset.allow_path(os.devnull, Access.READ_FILE | Access.WRITE_FILE | Access.TRUNCATE)
@@ -134,4 +140,6 @@ def _is_taken(uid: int) -> bool:
 
 def _keep_capabilities(mask: int) -> None:
     header = (ctypes.c_uint32 * 2)(0x20080522, 0)
-    _check(_libc.capset(header, (ctypes.c_uint32 * 6)(mask, mask, 0, 0, 0, 0)))
+    _check(_libc.capset(header, (ctypes.c_uint32 * 6)(mask, mask, mask, 0, 0, 0)))
+    if mask:  # So that a Python which the worker starts can reach the same files.
+        _libc.prctl(_PR_CAP_AMBIENT, _PR_CAP_AMBIENT_RAISE, mask.bit_length() - 1, 0, 0)

@@ -1,68 +1,40 @@
-"""What code in a worker may import: the standard library, allowed packages and its own modules."""
+"""Hides the packages that a worker may not import, also from libraries that look for them."""
 
-import builtins
 import sys
-from collections.abc import Callable, Collection
-from importlib.machinery import ModuleSpec
-from types import ModuleType
+from collections.abc import Collection, Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
 EVERYTHING = "*"
+VISIBLE = {*sys.stdlib_module_names, "fairmark"}
+OWN_FOLDERS: list[str] = []  # Whatever lies in these is visible too.
 
 
-class OnlyThese:
-    """An import finder that hides every other package, also from optional imports in libraries."""
+class _Filtered:
+    """One of Python's finders, for which the other packages are not installed."""
 
-    def __init__(self, names: Collection[str]) -> None:
-        self._names = {*names, *sys.stdlib_module_names, "fairmark"}
+    def __init__(self, finder: Any) -> None:
+        self._finder = finder
 
-    def find_spec(self, name: str, path: object, target: object = None) -> None:
-        known = name in self._names or EVERYTHING in self._names
-        if path is None and not known and not name.startswith("_sysconfigdata"):
-            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._finder, name)
 
-
-class Siblings:
-    """An import finder for the submission's other modules, which are never on disk."""
-
-    def __init__(self, names: Collection[str], run: Callable[[ModuleType], None]) -> None:
-        self._names, self.exec_module = names, run
-
-    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
-        is_package = any(other.startswith(f"{name}.") for other in self._names)
-        if name in self._names or is_package:
-            return ModuleSpec(name, self, is_package=is_package)  # type: ignore[arg-type]
-        return None
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: Any = None
+    ) -> ModuleSpec | None:
+        if path is None and name not in VISIBLE and not name.startswith("_sysconfigdata"):
+            path = [entry for entry in sys.path if entry.startswith(tuple(OWN_FOLDERS))]
+            return PathFinder.find_spec(name, path)
+        spec: ModuleSpec | None = self._finder.find_spec(name, path, target)
+        return spec
 
 
-def guarded_builtins(own: Collection[str], packages: Collection[str] | None) -> dict[str, Any]:
-    """The builtins of a submission's modules, whose `import` admits only what is allowed."""
-    real_import = builtins.__import__
-    allowed = {*own, *(packages or ()), *sys.stdlib_module_names}
-
-    def guarded_import(
-        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
-    ) -> ModuleType:
-        package = name.partition(".")[0]
-        # Compiled libraries import through the calling frame's builtins too, with a list here.
-        from_library = isinstance(fromlist, list)
-        if packages is not None and not (level or from_library or package in allowed):
-            choices = ", ".join(["the standard library", *packages])
-            raise ModuleNotFoundError(
-                f"{package} is not available in this assignment, which allows: {choices}",
-                name=package,
-            )
-        return real_import(name, globals, locals, fromlist, level)
-
-    def leave(code: object = None) -> None:
-        raise SystemExit(code)
-
-    extras = {"__import__": guarded_import, "exit": leave, "quit": leave, "display": _display}
-    return {**vars(builtins), **extras}
-
-
-def _display(*values: object, **options: object) -> None:
-    """Notebooks have this builtin, so code that was written in one may call it anywhere."""
+def show_only(packages: Collection[str]) -> None:
+    VISIBLE.update(packages)
+    if EVERYTHING not in packages:
+        sys.meta_path[:] = [
+            finder
+            if getattr(finder, "__module__", "") == "_frozen_importlib"
+            else _Filtered(finder)
+            for finder in sys.meta_path
+        ]

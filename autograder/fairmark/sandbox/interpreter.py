@@ -7,10 +7,20 @@ from pathlib import Path
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # The same results on every run, and no window.
 STEADY = {**ONE_THREAD, "PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "MPLBACKEND": "Agg"}
+_INHERITED = ["LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "NLTK_DATA"]
+if os.name == "nt":  # Nothing is confined there, and Python and its libraries need these.
+    _INHERITED += ["SYSTEMROOT", "PATH", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP"]
 
 
 class SandboxError(Exception):
     """Our own failure, never the submission's."""
+
+
+def clean_environment() -> dict[str, str]:
+    """What a worker may know of our environment."""
+    kept = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    # Each further arena of malloc takes 64 MiB of the memory limit.
+    return {"PATH": os.path.dirname(sys.executable), **kept, **STEADY, "MALLOC_ARENA_MAX": "1"}
 
 
 def search_path() -> list[str]:

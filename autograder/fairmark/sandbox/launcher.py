@@ -5,40 +5,77 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
+import threading
 import time
+import traceback
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from fairmark.sandbox import folders
-from fairmark.sandbox.interpreter import STEADY, SandboxError, python_command
-from fairmark.sandbox.process import Process, kill_all
+from fairmark.sandbox import folders, processes, zygote
+from fairmark.sandbox.interpreter import SandboxError, clean_environment, python_command
 from fairmark.sandbox.profile import Order, Place, Profile
+from fairmark.sandbox.supervisor import Worker
 
-_INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 _START_SECONDS = 300
+FORKS = sys.platform == "linux" and hasattr(os, "fork")
+
+
+class StartedZygote(NamedTuple):
+    orders: socket.socket
+    wait: Callable[[], object]
+
+
+def fork_zygote() -> StartedZygote:
+    """Quicker than a new interpreter. Only for a process that holds no secret yet."""
+    ours, theirs = socket.socketpair()
+    if (pid := os.fork()) == 0:
+        try:
+            os.setsid()
+            zygote.close_all_but(theirs.fileno())
+            zygote.run(theirs)
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(1)
+    theirs.close()
+    return StartedZygote(ours, lambda: os.waitpid(pid, 0))
 
 
 class Launcher:
     """Owns one zygote and the folders of its workers."""
 
-    def __init__(self, profile: Profile, folder: Path, data: Path, path: list[str]) -> None:
-        self.profile, self.folder, self._data = profile, folder, data
+    def __init__(
+        self,
+        profile: Profile,
+        folder: Path,
+        data: Path,
+        path: list[str],
+        started: StartedZygote | None = None,
+    ) -> None:
+        variables = {"TMPDIR": str(folder), "PYTHONPATH": os.pathsep.join(path)}
+        self.profile = msgspec.structs.replace(profile, environment=profile.environment | variables)
+        self.folder, self._data = folder, data
         self._command = python_command("fairmark.sandbox.zygote", path)
         self._links: dict[Place, tuple[int, int]] = {}
-        self._rulesets: dict[Place, int] = {}
-        self._zygote: subprocess.Popen[bytes] | None = None
+        self._rulesets: dict[tuple[Place, bool], int] = {}
+        self._zygote, self._ordering = started, threading.Lock()
         folder.mkdir(exist_ok=True)
         folder.chmod(0o711)
-        if profile.forks:
-            self._orders, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        (folder / "log").touch()
+        if profile.forks and not started:
+            ours, theirs = socket.socketpair()
             with theirs:
-                self._zygote = self._run(None, theirs.fileno(), b"", pass_fds=[theirs.fileno()])
+                child = self._run(theirs.fileno(), b"", pass_fds=[theirs.fileno()])
+            self._zygote = StartedZygote(ours, child.wait)
+        self._order((self.profile, None), [])
 
     def close(self) -> None:
         if self._zygote:
-            self._orders.close()
+            self._zygote.orders.close()
             self._zygote.wait()
         while self._rulesets:
             os.close(self._rulesets.popitem()[1])
@@ -47,23 +84,17 @@ class Launcher:
     def place(self, role: str) -> Place:
         """Empty folders for the worker in this role, with the data under data/."""
         place = Place(str(self.folder / role), str(self.folder / f"{role}-tmp"))
-        self.clear(place)
-        if self.profile.landlock and place not in self._rulesets:
-            from fairmark.sandbox.confine import build_ruleset
-
-            self._rulesets[place] = build_ruleset(self.profile, place)
-        return place
-
-    def clear(self, place: Place) -> None:
         for folder in (place.working, place.shared):
-            os.makedirs(folder, 0o700, exist_ok=True)
+            with contextlib.suppress(FileExistsError):
+                os.mkdir(folder, 0o700)
             folders.empty(folder)
-        link = Path(place.working, "data")
+        link = os.path.join(place.working, "data")
         if os.name == "nt":  # Links need a privilege there.
             shutil.copytree(self._data, link, copy_function=shutil.copyfile)
         else:
-            link.symlink_to(self._data)
+            os.symlink(self._data, link)
         self._links[place] = self._identity(place)
+        return place
 
     @staticmethod
     def _identity(place: Place) -> tuple[int, int]:
@@ -77,32 +108,45 @@ class Launcher:
         """Tests read data/ through the same link, which a worker can delete but not remake."""
         return self._identity(place) != self._links[place]
 
-    def warm(self, preload: tuple[str, ...]) -> None:
+    def warm(self, preload: tuple[str, ...], extra: bool = False) -> None:
         """Have these modules imported in the background, for workers that will follow."""
-        if self._zygote:
-            self._orders.send(msgspec.msgpack.encode(Order(Place("", ""), preload)))
+        with contextlib.suppress(OSError):  # Starting one will say what is wrong.
+            self._order(Order(Place("", ""), preload, extra), [])
 
-    def start(self, place: Place, preload: tuple[str, ...]) -> Process:
-        order = Order(place, preload)
+    def start(self, place: Place, preload: tuple[str, ...], extra: bool = False) -> Worker:
+        order = Order(place, preload, extra)
         try:
             return self._fork(order) if self._zygote else self._spawn(order)
         except OSError as error:
             raise SandboxError(f"a worker could not be started: {error}. {self._log()}") from None
 
+    def _order(self, order: object, descriptors: list[int]) -> None:
+        if self._zygote:
+            with self._ordering:
+                zygote.send(self._zygote.orders, msgspec.msgpack.encode(order), descriptors)
+
     def _log(self) -> str:
         return (self.folder / "log").read_text("utf-8", "replace")[-1000:]
 
-    def _fork(self, order: Order) -> Process:
+    def _ruleset(self, order: Order) -> list[int]:
+        if not self.profile.landlock:
+            return []
+        if (key := (order.place, order.extra)) not in self._rulesets:
+            from fairmark.sandbox.confine import build_ruleset
+
+            self._rulesets[key] = build_ruleset(self.profile, *key)
+        return [self._rulesets[key]]
+
+    def _fork(self, order: Order) -> Worker:
         began = time.time() - 1  # Files are stamped by a coarser clock.
-        connection, theirs = socket.socketpair()
-        lifeline, zygotes = socket.socketpair()
-        with theirs, zygotes:
-            data = msgspec.msgpack.encode(order)
-            ruleset = [self._rulesets[order.place]] if self.profile.landlock else []
-            socket.send_fds(self._orders, [data], [theirs.fileno(), zygotes.fileno(), *ruleset])
+        kinds = socket.SOCK_STREAM, socket.SOCK_STREAM, socket.SOCK_SEQPACKET
+        ours, theirs = zip(*(socket.socketpair(type=kind) for kind in kinds), strict=True)
+        lifeline, connection, requests = ours
+        with theirs[0], theirs[1], theirs[2]:
+            self._order(order, [*(end.fileno() for end in theirs), *self._ruleset(order)])
         lifeline.settimeout(_START_SECONDS)
         answer = lifeline.recv(1000).decode()
-        if not answer.isdigit():
+        if not answer[:1].isdigit():
             raise SandboxError(answer or f"the parent of workers died. {self._log()}")
 
         def kill() -> None:
@@ -115,13 +159,16 @@ class Launcher:
                     return
             raise SandboxError("the parent of workers died, and took them with it")
 
-        return Process(connection, int(answer), order.place, True, kill)
+        pid, in_full = map(int, answer.split())
+        worker = Worker(connection, pid, order.place, self.profile.memory_bytes, kill, requests)
+        worker.short_of_memory = not in_full
+        return worker
 
-    def _spawn(self, order: Order) -> Process:
+    def _spawn(self, order: Order) -> Worker:
         token = os.urandom(16)
         with socket.create_server(("127.0.0.1", 0)) as listener:
             listener.settimeout(0.2)
-            child = self._run(order, listener.getsockname()[1], token)
+            child = self._run(listener.getsockname()[1], token)
             while child.poll() is None:
                 with contextlib.suppress(TimeoutError):
                     connection = listener.accept()[0]
@@ -132,25 +179,15 @@ class Launcher:
             else:
                 raise SandboxError(f"a worker died as it started. {self._log()}")
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        zygote.send(connection, msgspec.msgpack.encode((self.profile, order)), [])
 
         def kill() -> None:
-            kill_all(process.members())
+            processes.kill_all(processes.family(child.pid))
             child.wait()
 
-        process = Process(connection, child.pid, order.place, False, kill)
-        return process
+        return Worker(connection, child.pid, order.place, self.profile.memory_bytes, kill)
 
-    def _run(
-        self, order: Order | None, address: int, token: bytes, **options: Any
-    ) -> "subprocess.Popen[bytes]":
-        import platformdirs
-
-        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        environment |= STEADY | {
-            "MALLOC_ARENA_MAX": "1",  # Each further arena takes 64 MiB of the memory limit.
-            "MPLCONFIGDIR": str(platformdirs.user_cache_path("fairmark") / "matplotlib"),
-            "TMPDIR": str(self.folder),
-        }
+    def _run(self, address: int, token: bytes, **options: Any) -> "subprocess.Popen[bytes]":
         with open(self.folder / "log", "wb") as log:
             child = subprocess.Popen(
                 self._command,
@@ -158,11 +195,11 @@ class Launcher:
                 stdout=subprocess.DEVNULL,
                 stderr=log,
                 cwd=self.folder,
-                env=environment,
+                env=clean_environment(),
                 start_new_session=True,
                 **options,
             )
         assert child.stdin
         with child.stdin:
-            child.stdin.write(msgspec.msgpack.encode((self.profile, order, address, token)))
+            child.stdin.write(msgspec.msgpack.encode((address, token)))
         return child

@@ -1,118 +1,119 @@
-"""Holds workers to their limits from outside, where they can't interfere."""
+"""Holds a worker to its limits from outside, where it can't interfere."""
 
 import contextlib
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from enum import Enum
 from pathlib import Path
-
-import psutil
+from typing import Any
 
 from fairmark.sandbox import folders
-from fairmark.sandbox.process import Process
-from fairmark.sandbox.profile import MAX_FILES, MAX_FOLDER_BYTES, MAX_TASKS
+from fairmark.sandbox.profile import MAX_FILES, MAX_FOLDER_BYTES, MAX_TASKS, Place
 
 TICK = 0.05
+_GRACE_SECONDS = 0.5  # For interrupted code to wind up and answer.
 
 
 class Cause(Enum):
     TIME = "time"
     MEMORY = "memory"
     CRASH = "crash"
-    VALUE = "value"  # A value that can't cross.
-    MISSING = "missing"
 
 
 class Stop(BaseException):
     """The work can't go on. Not an Exception, so that tests and libraries let it pass."""
 
-    def __init__(self, cause: Cause, reason: str) -> None:
-        """`reason` is in our own words: it never holds text that a worker chose."""
-        super().__init__(reason)
-        self.cause, self.reason = cause, reason
+    def __init__(self, cause: Cause, reason: str, trace: str = "") -> None:
+        """`reason` is in our own words. `trace` is for staff, since the worker chose it."""
+        super().__init__(cause, reason)
+        self.cause, self.reason, self.trace = cause, reason, trace
 
 
 class Meter:
     """One allowance of time. It counts CPU time and sleep, but not waiting for a busy machine."""
 
-    def __init__(self, processes: Sequence[Process], seconds: float, memory: int) -> None:
-        self._processes, self._seconds, self._memory = processes, seconds, memory
-        self._started, self._own_start = time.monotonic(), time.thread_time()
-        self._next_look = self._started + TICK
-        self._seen: dict[int, float] = {}  # The CPU time of each worker at the last look.
-        self._used = self._asleep = 0.0
+    def __init__(
+        self,
+        members: Callable[[], list[int]],
+        place: Place,
+        seconds: float,
+        memory: int,
+        interrupt: Callable[[], None] | None,
+    ) -> None:
+        self._members, self._place, self._memory = members, place, memory
+        self._interrupt = interrupt
+        self.overrun: Stop | None = None  # Set once the worker has been interrupted.
+        self.restart(seconds)
 
-    def out_of_time(self) -> Stop:
-        return Stop(Cause.TIME, f"it used more than {self._seconds:g} s")
+    def restart(self, seconds: float) -> None:
+        self._seconds, self._started = seconds, time.monotonic()
+        self._next_look = self._started + TICK
+        self._seen: float | None = None  # The worker's CPU time at the last look.
+        self.used = self._asleep = 0.0
 
     def out_of_memory(self) -> Stop:
         return Stop(Cause.MEMORY, f"it used more than {self._memory // 2**20:,} MiB")
 
-    def seconds_used(self) -> float:
-        return self._used + time.thread_time() - self._own_start
-
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
-        began, own = time.monotonic(), time.thread_time()
+        began = time.monotonic()
         try:
             yield
         finally:
             self._started += time.monotonic() - began
-            self._own_start += time.thread_time() - own
-            self._next_look = time.monotonic() + TICK
-            self._seen.clear()
+            self._next_look, self._seen = time.monotonic() + TICK, None
 
     def check(self, waited: bool) -> None:
         """Quick unless a look is due, so most tests end before the first."""
-        if waited or time.monotonic() >= self._next_look:
-            busy = self.look()
-            self._asleep += TICK * (waited and not busy)
-            overdue = time.monotonic() - self._started > 60 + 50 * self._seconds
-            if self.seconds_used() > self._seconds or overdue:
-                raise self.out_of_time()
-            if self._asleep > 2 * self._seconds:
-                raise Stop(Cause.TIME, f"it waited for more than {2 * self._seconds:g} s")
-
-    def finish(self) -> None:
-        """Count the time since the last look. Work that ended before the first counts as none."""
-        if self._seen:
-            self.look()
-
-    def look(self) -> bool:
-        """Measure every worker, and say whether any is computing or wants to."""
-        began = time.thread_time()
-        busy = [self._measure(process) for process in self._processes]
-        self._own_start += time.thread_time() - began
+        if not (waited or time.monotonic() >= self._next_look):
+            return
+        busy = self._look()
         self._next_look = time.monotonic() + TICK
-        return any(busy)
+        self._asleep += TICK * (waited and not busy)
+        if self.used > self._seconds or time.monotonic() - self._started > 60 + 50 * self._seconds:
+            self._run_out(f"it used more than {self._seconds:g} s")
+        elif self._asleep > 2 * self._seconds:
+            self._run_out(f"it waited for more than {2 * self._seconds:g} s")
 
-    def _measure(self, process: Process) -> bool:
-        members = process.members()
+    def _run_out(self, reason: str) -> None:
+        if self.overrun or not self._interrupt:
+            raise self.overrun or Stop(Cause.TIME, reason)
+        self.overrun = Stop(Cause.TIME, reason)
+        self._interrupt()
+        self.restart(_GRACE_SECONDS)
+
+    def _look(self) -> bool:
+        """Measure the worker, and say whether it is computing or wants to."""
+        import psutil  # Slow to load, and most checks never come here.
+
+        pids, members = self._members(), []
         cpu, tasks, resident, running = 0.0, 0, 0, False
-        for member in members[: MAX_TASKS + 1]:
-            with contextlib.suppress(psutil.Error), member.oneshot():
+        for pid in pids[: MAX_TASKS + 1]:
+            with contextlib.suppress(psutil.Error), (member := psutil.Process(pid)).oneshot():
                 cpu += sum(member.cpu_times()[:4])
                 tasks += member.num_threads()
                 resident += member.memory_info().rss
                 running |= member.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+                members.append(member)
         if tasks > MAX_TASKS:
             raise Stop(Cause.CRASH, f"it started more than {MAX_TASKS} processes and threads")
         # Libraries that were loaded beforehand are not the submission's memory.
         if resident > (most := self._memory + 2**28) and sum(map(_own_share, members)) > most:
             raise self.out_of_memory()
-        unlinked = sum(_unlinked_bytes(member.pid) for member in members)
-        if folders.is_overfull([process.place.working, process.place.shared], unlinked):
+        writable = [self._place.working, self._place.shared]
+        if folders.is_overfull(writable, sum(map(_unlinked_bytes, pids))):
             limit = f"{MAX_FOLDER_BYTES // 2**20} MiB or {MAX_FILES:,} files"
             raise Stop(Cause.CRASH, f"it wrote more than {limit}")
-        progress = max(0.0, cpu - self._seen.get(process.pid, cpu))
-        self._seen[process.pid] = cpu
-        self._used += progress
+        progress = 0.0 if self._seen is None else max(0.0, cpu - self._seen)
+        self._seen, self.used = cpu, self.used + progress
         return running or progress > 0
 
 
-def _own_share(member: psutil.Process) -> int:
+def _own_share(member: Any) -> int:
     """Memory, with the pages that forks share counted once."""
+    import psutil
+
     with contextlib.suppress(psutil.Error):
         with contextlib.suppress(psutil.AccessDenied):
             info = member.memory_full_info()

@@ -12,11 +12,17 @@ FIRST_UID = 0x7000_0000  # Plus its process id, this is a worker's user: far abo
 class Profile(Struct, frozen=True):
     importable: tuple[str, ...]  # The allowed packages, and those that they need.
     memory_bytes: int
-    forks: bool  # If not, each test starts a new interpreter.
+    forks: bool  # If not, each worker is a new interpreter, and can't fork either.
+    # "module:function" that gets the rest of these as arguments, and then the zygote's own loop.
+    host: tuple[str, ...] = ()
+    environment: dict[str, str] = {}
+    extra_importable: tuple[str, ...] = ()  # Only for a worker that is ordered with `extra`.
+    extra_readable: tuple[str, ...] = ()
     seccomp: bytes = b""  # The filter, compiled. Empty if workers are not confined.
     landlock: int = 0  # The version of its interface; 0 without it.
     readable: tuple[str, ...] = ()
     listable: tuple[str, ...] = ()
+    executable: tuple[str, ...] = ()
     swept: tuple[str, ...] = ()  # Without Landlock: the folders that are open to every user.
 
 
@@ -32,3 +38,4 @@ class Order(Struct, frozen=True):
 
     place: Place
     preload: tuple[str, ...]
+    extra: bool = False

@@ -3,6 +3,7 @@
 import errno
 import os
 import socket
+import tempfile
 
 _ALLOWED = """
 read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek close close_range
@@ -20,14 +21,15 @@ time times getrusage getrlimit setrlimit sysinfo uname getrandom
 getpid getppid gettid getpgid getpgrp getsid getuid geteuid getgid getegid getgroups
 poll ppoll select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait
 epoll_pwait2 eventfd eventfd2 sendto recvfrom sendmsg recvmsg shutdown getsockname getpeername
-getsockopt
+getsockopt execve getresuid getresgid capget
 """
-# Landlock doesn't cover these, and shutil.copy needs them to succeed. So they do nothing.
-_IGNORED = "chmod fchmod fchmodat utime utimes utimensat futimesat flock"
+# Landlock doesn't cover these, and shutil.copy and subprocess need them to succeed. So they do
+# nothing.
+_IGNORED = "chmod fchmod fchmodat utime utimes utimensat futimesat flock setsid setpgid"
 _UNSUPPORTED = "listxattr llistxattr flistxattr getxattr lgetxattr fgetxattr"
 # Refused by default too; listed to give an error that a student can understand.
 _FORBIDDEN = """
-socket connect bind execve execveat kill tkill tgkill setsid setpgid ptrace truncate
+socket connect bind execveat kill tkill tgkill ptrace truncate
 symlink symlinkat link linkat mknod mknodat chown fchown lchown fchownat
 """
 _NAMESPACE_FLAGS = 0x7E020080
@@ -68,7 +70,7 @@ def compile_filter() -> bytes:
         add(seccomp.ERRNO(0), "fcntl", equals(1, getattr(fcntl, name)))
     for name in ("FIOCLEX", "FIONCLEX", "FIONBIO", "FIONREAD", "TCGETS"):
         add(seccomp.ALLOW, "ioctl", equals(1, getattr(termios, name)))
-    with open(os.memfd_create("filter"), "w+b") as file:
+    with tempfile.TemporaryFile() as file:
         rules.export_bpf(file)
         file.seek(0)
         return file.read()

@@ -16,7 +16,7 @@ from fairmark.engine import Engine
 from fairmark.errors import FairmarkError
 from fairmark.formats.exported import packing
 from fairmark.formats.gradescope import run_autograder as gradescope
-from fairmark.sandbox import reach
+from fairmark.sandbox import readable_paths
 from fairmark.text import read_text
 
 _COMMENT = b"fairmark export"
@@ -106,6 +106,6 @@ def _pins(assignment: Assignment) -> list[str]:
         found = imported_packages(parse(read_text(path), path)) - names
         names |= found
         pending += [own[name] for name in found & own.keys()]
-    versions = reach.with_requirements(names - {"fairmark", *own}).versions
+    versions = readable_paths.with_requirements(names - {"fairmark", *own}).versions
     versions.pop("fairmark", None)  # By name, it would be a stranger's package.
     return [f"{name}=={version.partition('+')[0]}" for name, version in sorted(versions.items())]

@@ -16,7 +16,7 @@ from fairmark.gradebook import Status
 from fairmark.records import Answer, Program, Result, Verdict
 from fairmark.report import feedback_text, gradescope_results
 from fairmark.report.student import FAILED
-from fairmark.sandbox.client import KILLED
+from fairmark.sandbox.supervisor import KILLED
 
 VISIBILITIES = ("after_published", "after_due_date", "visible")
 _UNFINISHED = (

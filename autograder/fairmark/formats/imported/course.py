@@ -22,7 +22,7 @@ from fairmark.gradebook import PENALTY, Scheme, digest
 from fairmark.intake import File, Wanted
 from fairmark.intake.documents import Block
 from fairmark.records import Answer, Outcome, Program, Run, Test
-from fairmark.sandbox import reach
+from fairmark.sandbox import readable_paths
 
 SETTINGS_FILE = "fairmark.toml"
 # It ends the id of a test that earns nothing, and only shows students what they were given.
@@ -61,7 +61,9 @@ def read_settings(folder: Path, seconds: float) -> Settings:
         limits = read_table({"memory_mb": 2048, **limits}, Limits, f"{path}: [limits]")
         document["limits"] = Limits(limits.seconds or seconds, limits.memory_mb)
     settings = read_table(document, Settings, f"{path}:")
-    if missing := [name for name in settings.packages or () if not reach.is_installed(name)]:
+    if missing := [
+        name for name in settings.packages or () if not readable_paths.is_installed(name)
+    ]:
         raise not_installed(path, ", ".join(missing))
     return settings
 
@@ -74,7 +76,7 @@ def not_installed(place: object, what: str) -> FairmarkError:
 
 
 def require(path: Path, tool: str, *modules: str) -> None:
-    if not all(map(reach.is_installed, ("IPython", *modules))):
+    if not all(map(readable_paths.is_installed, ("IPython", *modules))):
         raise FairmarkError(f"{path}: this is an assignment for {tool}. {how_to_install(tool)}")
 
 

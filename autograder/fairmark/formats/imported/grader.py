@@ -14,14 +14,14 @@ from pathlib import Path
 from msgspec import structs
 
 from fairmark.engine import protection, scheduling
+from fairmark.engine.confined_grader import ConfinedGrader, read_only_copy
 from fairmark.engine.preloading import preloads
-from fairmark.engine.workshop import Workshop, read_only_copy
 from fairmark.errors import FairmarkError
 from fairmark.formats.imported.course import PREVIEW, SETTINGS_FILE, Course, imports, packages
 from fairmark.formats.imported.folder import Furnisher
 from fairmark.formats.imported.session import DENIED, KERNEL, Mishaps, Session
 from fairmark.records import Outcome, Program, Result, Test, Verdict
-from fairmark.sandbox import reach
+from fairmark.sandbox import readable_paths
 from fairmark.sandbox.imports import EVERYTHING
 from fairmark.sandbox.interpreter import SandboxError, search_path
 from fairmark.sandbox.launcher import Launcher
@@ -35,7 +35,7 @@ _MISSING = ("ModuleNotFoundError", "ImportError: Missing optional dependency")
 _MAX_PROBLEMS = 60
 
 
-class Grader(Workshop):
+class Grader(ConfinedGrader):
     def __init__(
         self,
         course: Course,
@@ -53,9 +53,9 @@ class Grader(Workshop):
         course, tool = self._course, self._course.scheme.module
         named = {*self._imports, *(course.settings.packages or ()), *_COMMON}
         named = packages(named, course.support) - {"otter", "nbgrader"}
-        self._packages = set(filter(reach.is_installed, named))
+        self._packages = set(filter(readable_paths.is_installed, named))
         self._confine(_installed(self._packages), {n: f.open for n, f in course.support.items()})
-        self.environment |= reach.versions_of(["ipython", "nbgrader", "otter-grader"])
+        self.environment |= readable_paths.versions_of(["ipython", "nbgrader", "otter-grader"])
         self._furnisher = Furnisher(self._data)
         nothing = read_only_copy({}, self._scratch / "nothing")
         self._launcher = Launcher(self._profile, self._scratch / "work", nothing, search_path())
@@ -164,7 +164,7 @@ class Grader(Workshop):
             self._running.difference_update(started)
 
 
-def _installed(named: set[str]) -> reach.Packages:
+def _installed(named: set[str]) -> readable_paths.Packages:
     """All that is installed may be imported, as in the original tools, and so may change a mark."""
     sites = {*site.getsitepackages(), site.getusersitepackages()} & {*sys.path}
     paths = {path for folder in sites for path in Path(folder).glob("*")}
@@ -172,4 +172,4 @@ def _installed(named: set[str]) -> reach.Packages:
     for spec in filter(None, map(importlib.util.find_spec, named)):  # Perhaps an editable one.
         places = spec.submodule_search_locations or [spec.origin or ""]
         paths.update(Path(place) for place in places if place)
-    return reach.Packages({EVERYTHING}, paths, {parts[0]: parts[-1] for parts in releases})
+    return readable_paths.Packages({EVERYTHING}, paths, {parts[0]: parts[-1] for parts in releases})

@@ -14,14 +14,14 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from fairmark.engine.workshop import read_only_copy
+from fairmark.engine.confined_grader import read_only_copy
 from fairmark.errors import FairmarkError
 from fairmark.formats.imported import course
 from fairmark.formats.imported.folder import Files
 from fairmark.intake import File
 from fairmark.intake.files import item_at, unzip
 from fairmark.records import Test
-from fairmark.sandbox import reach
+from fairmark.sandbox import readable_paths
 from fairmark.sandbox.interpreter import STEADY, python_command, search_path
 from fairmark.text import decode
 
@@ -178,5 +178,5 @@ def check_imports(place: str, code: str, support: Files, settings: course.Settin
             "Rewrite that test, or grade with otter."
         )
     for name in sorted(course.packages(named, support)) if settings.packages is None else ():
-        if not reach.is_installed(name):
+        if not readable_paths.is_installed(name):
             raise course.not_installed(place, name)

@@ -1,0 +1,57 @@
+"""Watches what tests do in the trusted process: which files they read, and what they would run.
+
+A test that starts the student's script, or evaluates or unpickles what it wrote, would run the
+student's code here, unconfined. Such a test is stopped, and so is not audited.
+"""
+
+import os
+import sys
+from collections.abc import Collection
+from typing import Any
+
+from fairmark.engine.audit.rules import Unauditable
+
+_STARTS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork")
+_READS = ("open", "os.listdir", "os.scandir")
+_WATCHED = {*_STARTS, *_READS, "exec", "pickle.find_class"}
+# These evaluate only text of their own.
+_MAKE_CODE = ("dataclasses", "collections", "typing", "annotationlib", "enum", "hypothesis", "attr")
+
+
+class Guard:
+    def __init__(self, sources: Collection[str], writable: Collection[str]) -> None:
+        """`sources` are the reference's files. A worker can write to the `writable` folders."""
+        self._sources, self._writable = set(sources), tuple(writable)
+        self.active = False
+        self.read: set[str] = set()
+        self._met_worker_file = False
+        sys.addaudithook(self._hook)
+
+    def _hook(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in _WATCHED or not self.active:
+            return
+        if event in _STARTS:
+            raise Unauditable("it starts another process")
+        if event in _READS and isinstance(arguments[0], str | bytes | os.PathLike):
+            self._opened(os.path.abspath(os.fsdecode(arguments[0])))
+        elif event == "pickle.find_class" and self._met_worker_file:
+            raise Unauditable("it unpickles a file that the submission may have written")
+        elif event == "exec" and not _is_harmless():
+            raise Unauditable("it evaluates code")
+
+    def _opened(self, path: str) -> None:
+        theirs = path.startswith(self._writable) and f"{os.sep}data{os.sep}" not in path
+        if path in self._sources or (theirs and path.endswith((".py", ".pyc", ".so"))):
+            raise Unauditable("it reads the submission's source")
+        self._met_worker_file |= theirs
+        self.read.add(path)
+
+
+def _is_harmless() -> bool:
+    """Whether code is being run by an import, or by a library that writes methods."""
+    frame: Any = sys._getframe(2)
+    if str(frame.f_globals.get("__name__")).partition(".")[0] in _MAKE_CODE:
+        return True
+    while frame and "importlib._bootstrap" not in frame.f_code.co_filename:
+        frame = frame.f_back
+    return bool(frame)

@@ -1,0 +1,131 @@
+"""The kinds of Python itself and of its standard library."""
+
+import collections
+import functools
+from collections.abc import Set
+from importlib import import_module as load
+from numbers import Integral
+from typing import Any
+
+from fairmark.engine.audit.kinds.kind import (
+    Kind,
+    by_fields,
+    by_literals,
+    by_text,
+    constant,
+    literal,
+    only,
+)
+
+
+class View(list[Any], Set[Any]):
+    """A dictionary's keys, values or items, equal to the list or the set of the same."""
+
+    def __eq__(self, other: object) -> bool:
+        return set(self) == other if isinstance(other, set | frozenset) else super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __le__, __lt__, __ge__, __gt__ = Set.__le__, Set.__lt__, Set.__ge__, Set.__gt__  # type: ignore[assignment]
+    _from_iterable = set  # What `&`, `|` and `-` give.
+
+
+def _refill_sequence(old: Any, new: Any) -> None:
+    only(new, list, collections.deque, bytes, bytearray)
+    old.clear()
+    old.extend(new)
+
+
+def _refill_set(old: Any, new: Any) -> None:
+    only(new, set)
+    old.clear()
+    old.update(new)
+
+
+def _refill_mapping(old: Any, new: Any) -> None:
+    old.clear()
+    for key, value in new.items():  # Counter.update would add.
+        old[key] = value
+
+
+def _build_random(state: Any) -> Any:
+    generator = load("random").Random(0)
+    generator.setstate(literal(state))
+    return generator
+
+
+def _build_defaultdict(factory: Any, items: Any) -> Any:
+    """Its factory takes nothing from the test, so it may always be called."""
+    far = factory is not None and functools.partial(factory._far.operate, factory, "default")
+    return collections.defaultdict(far or None, only(items, dict))
+
+
+def _by_iso_text(name: str) -> Kind:
+    return Kind(
+        lambda value: [value.isoformat(), {"fold": 1} if getattr(value, "fold", 0) else {}],
+        lambda text, rest: getattr(load("datetime"), name).fromisoformat(text).replace(**rest),
+    )
+
+
+def _mapping(cls: Any) -> Kind:
+    return Kind(lambda value: [dict(value.items())], lambda d: cls(only(d, dict)), _refill_mapping)
+
+
+@functools.lru_cache(maxsize=64)
+def tuple_class(name: str, fields: tuple[str, ...]) -> Any:
+    return collections.namedtuple(name, fields[:256], rename=True)
+
+
+_VIEW = Kind(lambda view: view, lambda *items: View(items))
+
+STANDARD: dict[str, Kind] = {
+    "builtins.list": Kind(lambda items: items, lambda *items: list(items), _refill_sequence),
+    "builtins.dict": _mapping(dict),
+    "builtins.tuple": Kind(lambda items: items, lambda *items: items),
+    "builtins.set": Kind(lambda items: items, lambda *items: set(items), _refill_set),
+    "builtins.frozenset": Kind(lambda items: items, lambda *items: frozenset(items)),
+    "builtins.int": Kind(lambda n: [hex(int.__int__(n))], lambda digits: int(digits, 16)),
+    "builtins.float": Kind(lambda x: [float.__float__(x)], float),
+    "builtins.str": Kind(lambda text: [str.__str__(text)], str.__str__),
+    "builtins.bytes": Kind(lambda data: [data.hex()], bytes.fromhex),
+    "builtins.bytearray": Kind(lambda data: [data.hex()], bytearray.fromhex, _refill_sequence),
+    "builtins.complex": by_fields("builtins", "complex", float, "real", "imag"),
+    "builtins.range": by_fields("builtins", "range", int, "start", "stop", "step"),
+    "builtins.slice": by_fields("builtins", "slice", object, "start", "stop", "step"),
+    "builtins.ellipsis": constant(lambda: ...),
+    "builtins.NotImplementedType": constant(lambda: NotImplemented),
+    "builtins.dict_keys": _VIEW,
+    "builtins.dict_values": _VIEW,
+    "builtins.dict_items": _VIEW,
+    "fairmark.View": _VIEW,
+    "builtins.mappingproxy": _mapping(dict),
+    "collections.Mapping": _mapping(dict),
+    "collections.Counter": _mapping(collections.Counter),
+    "collections.OrderedDict": _mapping(collections.OrderedDict),
+    "collections.defaultdict": Kind(
+        lambda value: (value.default_factory, dict(value)),
+        _build_defaultdict,
+        _refill_mapping,
+    ),
+    "collections.deque": Kind(
+        lambda queue: (list(queue), queue.maxlen),
+        lambda items, most: collections.deque(only(items, list), most),
+        _refill_sequence,
+    ),
+    "fractions.Fraction": by_fields("fractions", "Fraction", Integral, "numerator", "denominator"),
+    "decimal.Decimal": by_text("decimal", "Decimal"),
+    "pathlib.PurePath": by_text("pathlib", "Path"),
+    "re.Pattern": by_literals("re", "compile", lambda regex: (regex.pattern, regex.flags)),
+    "datetime.datetime": _by_iso_text("datetime"),
+    "datetime.date": _by_iso_text("date"),
+    "datetime.time": _by_iso_text("time"),
+    "datetime.timedelta": by_literals(
+        "datetime", "timedelta", lambda t: (t.days, t.seconds, t.microseconds)
+    ),
+    "random.Random": Kind(
+        lambda random: [random.getstate()],
+        _build_random,
+        lambda old, new: old.setstate(new.getstate()),
+    ),
+}

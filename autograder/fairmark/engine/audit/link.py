@@ -1,0 +1,134 @@
+"""The calling end of the wire: sends an operation to a worker, and rebuilds what comes back."""
+
+import builtins
+import enum
+import sys
+import types
+import warnings
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from fairmark.engine.audit import raised
+from fairmark.engine.audit.codec import Codec
+from fairmark.engine.audit.handle import Handle
+from fairmark.engine.audit.messages import Reply, Request, Value
+
+Origin = tuple[str, str]
+_TYPES = {f"builtins.{cls.__name__}": cls for cls in vars(types).values() if type(cls) is type}
+
+
+class Link:
+    """This one lets a handle answer anything. `rules.AuditLink` is the one that can't be fooled."""
+
+    def __init__(self, own_classes: Mapping[str, type]) -> None:
+        """`own_classes` are those that both ends have, by name."""
+        self.send: Callable[[Request], Reply] | None = None
+        self.own_classes = dict(own_classes)
+        self.codec = Codec(self)
+        self.dropped: list[int] = []
+        self.compared: set[int | tuple[str, str]] = set()  # Whose classes define `==`.
+        self._handles: weakref.WeakValueDictionary[int, Handle] = weakref.WeakValueDictionary()
+        self._origin: Origin = "", ""
+
+    def operate(self, handle: Handle, operation: str, /, *args: Any, **kwargs: Any) -> Any:
+        root, last = handle._far_origin
+        step = {"getattr": f".{args[0]}" if args else "", "call": f"{last.rstrip('()')}()"}
+        origin = root, step.get(operation, operation)
+        operation = "call" if operation == "default" else operation
+        if operation == "exit":  # A traceback can't cross.
+            args = *args[:2], None
+        return self.request(operation, origin, [handle, *args], kwargs)
+
+    def request(
+        self, operation: str, origin: Origin, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> Any:
+        if not self.send:
+            raise AttributeError("the submission can be used only inside a test")
+        dropped, self.dropped = [n for n in self.dropped if n not in self._handles], []
+        request = Request(operation, b"", [], [], dropped)
+        values = [*args, *kwargs.values()]
+        self.pack(request, origin, list(args), dict(kwargs))
+        reply, self._origin = self.send(request), origin
+        sys.stdout.write(reply.stdout), sys.stderr.write(reply.stderr)
+        for category, text in reply.warnings[:20]:
+            warnings.warn(text, getattr(builtins, category), stacklevel=1)
+        for place, content in reply.changes:
+            if place in request.watched:
+                self.refill(values[place], self.unpack(content), origin, place)
+        if reply.raised:
+            raise raised.rebuild(reply.raised, self.own_class)
+        results = [self.unpack(value) for value in reply.values]
+        return tuple(results) if reply.several else results[0]
+
+    def pack(
+        self, request: Request, origin: Origin, args: list[Any], kwargs: dict[str, Any]
+    ) -> None:
+        request.values = self.codec.encode([args, kwargs])
+        values = enumerate([*args, *kwargs.values()])
+        request.watched = [place for place, value in values if self.can_refill(value)]
+
+    def unpack(self, value: Value) -> Any:
+        return self.codec.decode(value.data, value.simple)
+
+    def can_refill(self, value: object) -> bool:
+        kind = self.codec.kind(value)
+        return bool(kind.refill) if kind else self.is_own(type(value))
+
+    def refill(self, old: Any, new: Any, origin: Origin, place: int) -> None:
+        if (kind := self.codec.kind(old)) and kind.refill:
+            kind.refill(old, new)
+        else:
+            set_state(old, new)
+
+    def is_own(self, cls: type) -> bool:
+        return cls is not Handle and self.own_class(cls.__name__) is cls
+
+    def own_class(self, name: str) -> type | None:
+        return self.own_classes.get(name)
+
+    def is_opaque(self, cls: type) -> bool:
+        return cls is Handle
+
+    def describe(self, value: object) -> list[Any]:
+        if type(value) is not Handle:
+            raise TypeError(f"a {type(value).__name__} can't be passed to the code under test")
+        return [value._far_key if type(value._far_key) is int else list(value._far_key)]  # type: ignore[arg-type]
+
+    def locate(self, number: int, classes: list[str], compares: bool, member: str) -> object:
+        names = tuple(str(name) for name in classes[:50])
+        cls = self.apparent_class(names[:1])
+        if cls and issubclass(cls, enum.Enum) and member in cls.__members__:
+            return cls[member]
+        if cls is type and member:
+            return self.exception_class(member.split())
+        if (handle := self._handles.get(int(number))) is None:
+            handle = self._handles[number] = Handle(self, number, names, self._origin)
+        (self.compared.add if compares is True else self.compared.discard)(number)
+        return handle
+
+    def exception_class(self, names: Sequence[str]) -> type:
+        """`pytest.raises` needs a real class, so one of the submission's gets a double here."""
+        if found := raised.exception_class(names[0], self.own_class):
+            return found
+        base = self.exception_class(names[1:50]) if names[1:] else Exception
+        name = names[0].rpartition(".")[2]
+        return self.own_classes.setdefault(name, type(name, (base,), {}))
+
+    def apparent_class(self, names: tuple[str, ...]) -> type | None:
+        """The nearest class that is known here, for `isinstance`."""
+        for name in names:
+            module, _, bare = name.rpartition(".")
+            known = vars(sys.modules[module]).get(bare) if module in sys.modules else None
+            cls = (_TYPES.get(name, known) if module else self.own_class(bare)) or None
+            if issubclass(type(cls), type):
+                return cls
+        return None
+
+
+def set_state(instance: Any, state: Mapping[str, Any]) -> Any:
+    """Give an instance the attributes that a worker sent, but none that would hide a method."""
+    for name, value in dict(state).items():
+        if not (name.startswith("__") or callable(getattr(type(instance), name, None))):
+            object.__setattr__(instance, name, value)
+    return instance

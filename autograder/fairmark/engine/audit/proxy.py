@@ -1,0 +1,108 @@
+"""What a test finds where it imports the submission, and what it sets that must reach there."""
+
+import builtins
+import functools
+import io
+import os
+import sys
+from collections.abc import Callable, Collection
+from types import ModuleType
+from typing import Any
+
+from fairmark.engine.audit.handle import Handle
+from fairmark.engine.audit.link import Link
+
+_NO_ORIGIN = "", ""
+
+
+def proxy_module(name: str, link: Link, names: Collection[str]) -> ModuleType:
+    """Put a module in `sys.modules` whose attributes, such as `names`, are the worker's."""
+    whole = Handle(link, (name, ""), (), _NO_ORIGIN)
+
+    class Proxy(ModuleType):
+        def __getattr__(self, attribute: str) -> Any:
+            if attribute.startswith("__") or (not link.send and attribute not in names):
+                raise AttributeError(attribute)
+            if not link.send:
+                return far_name(link, name, attribute)
+            return link.request("getattr", (attribute, ""), [whole, attribute], {})
+
+        def __setattr__(self, attribute: str, value: object) -> None:
+            if link.send and not isinstance(value, ModuleType):
+                link.request("patch", _NO_ORIGIN, [whole, attribute, value], {})
+            if attribute in vars(self) or isinstance(value, ModuleType):
+                super().__setattr__(attribute, value)
+
+        def __delattr__(self, attribute: str) -> None:
+            link.request("delattr", _NO_ORIGIN, [whole, attribute], {})
+
+    module = sys.modules[name] = Proxy(name)
+    vars(module)["__all__"] = list(names)
+    package, _, last = name.rpartition(".")
+    if package:
+        setattr(__import__(package, fromlist=["_"]), last, module)
+    return module
+
+
+def far_name(link: Link, module: str, name: str, *classes: str) -> Handle:
+    return Handle(link, (module, name), classes, (name, ""))
+
+
+class Surroundings:
+    """Carries a test's seeds, input, folder and recursion limit over to the worker."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._usual = self._sent = self._now()
+        self._seeds: list[tuple[str, tuple[Any, ...], dict[str, Any]]] = []
+        self._busy = False
+
+    def watch_seeds(self) -> None:
+        for name, function in (
+            ("random", "seed"),
+            ("numpy.random", "seed"),
+            ("torch", "manual_seed"),
+        ):
+            library = vars(sys.modules.get(name, sys))
+            if function in library and not hasattr(library[function], "_carried"):
+                library[function] = self._carried(name, function, library[function])
+
+    def _carried(self, module: str, name: str, original: Callable[..., Any]) -> Any:
+        @functools.wraps(original)
+        def seed(*args: Any, **kwargs: Any) -> Any:
+            self._seeds = [*self._seeds[-5:], (module, (name, *args), kwargs)]
+            return original(*args, **kwargs)
+
+        vars(seed)["_carried"] = True
+        return seed
+
+    def begin(self) -> None:
+        """The worker is new, and in the folder that we are in."""
+        self._sent = *self._usual[:2], os.getcwd(), self._usual[3]
+
+    @staticmethod
+    def _now() -> tuple[Any, Any, str, int]:
+        return builtins.input, sys.stdin, os.getcwd(), sys.getrecursionlimit()
+
+    def catch_up(self) -> None:
+        if self._busy or ((now := self._now()) == self._sent and not self._seeds):
+            return
+        (typed, stdin, folder, depth), before, self._sent = now, self._sent, now
+        requests: list[tuple[str, list[Any], dict[str, Any]]] = [
+            ("library", [module, *args], kwargs) for module, args, kwargs in self._seeds
+        ]
+        changes: list[tuple[str, list[Any]]] = [
+            ("setinput", [None if typed is self._usual[0] else typed]),
+            ("setstdin", [stdin if isinstance(stdin, io.StringIO) else io.StringIO()]),
+            ("library", ["os", "chdir", folder]),
+            ("library", ["sys", "setrecursionlimit", depth]),
+        ]
+        requests += [
+            (*change, {}) for change, a, b in zip(changes, now, before, strict=True) if a != b
+        ]
+        self._seeds, self._busy = [], True
+        try:
+            for operation, args, kwargs in requests:
+                self._link.request(operation, _NO_ORIGIN, args, kwargs)
+        finally:
+            self._busy = False

@@ -1,0 +1,78 @@
+"""An exception as plain data, and the exception that stands for it on the other side."""
+
+import contextlib
+import sys
+from collections.abc import Callable
+
+import msgspec
+
+# Their exceptions steer a test run instead of failing a test.
+_CONTROLLING = {"pytest", "_pytest", "unittest", "hypothesis", "bdb", "doctest", "fairmark"}
+_FIELDS = (
+    "code",
+    "errno",
+    "value",
+    "filename",
+    "strerror",
+)  # Of built-in exceptions, which keep them outside vars().
+
+
+class Raised(msgspec.Struct, array_like=True):
+    classes: tuple[str, ...]  # Most specific first.
+    text: str
+    args: tuple[str | int | float | bool | None, ...]
+    attributes: dict[str, str | int | float | bool | None]
+
+
+def describe(error: BaseException, classes: tuple[str, ...]) -> Raised:
+    text = ""
+    with contextlib.suppress(Exception):
+        text = str(error)[:2000].encode(errors="replace").decode()
+    args = tuple(error.args[:10]) if all(map(_is_simple, error.args)) else (text,)
+    found = {**vars(error), **{n: getattr(error, n, None) for n in _FIELDS}}
+    return Raised(
+        classes, text, args, {n: v for n, v in found.items() if v is not None and _is_simple(v)}
+    )
+
+
+def _is_simple(value: object) -> bool:
+    if type(value) is str:
+        return len(value) <= 2000 and not any("\ud800" <= c <= "\udfff" for c in value)
+    return abs(value) < 2**63 if type(value) is int else type(value) in (float, bool, type(None))
+
+
+def rebuild(raised: Raised, own_class: Callable[[str], type | None]) -> BaseException:
+    """An exception of the nearest class that is safe here, with the same message."""
+    classes = (exception_class(name, own_class) for name in raised.classes)
+    cls = next(filter(None, classes), Exception)
+    error = _instance(cls, raised)
+    with contextlib.suppress(Exception):
+        if str(error) == raised.text:
+            return error
+    return _instance(type(cls.__name__, (cls,), {"__str__": lambda _: raised.text}), raised)
+
+
+def _instance(cls: type[BaseException], raised: Raised) -> BaseException:
+    error = cls.__new__(cls)
+    error.args = raised.args
+    for name, value in raised.attributes.items():
+        if name.startswith("_") or callable(getattr(cls, name, None)):
+            continue
+        if name in _FIELDS:
+            with contextlib.suppress(AttributeError, TypeError):
+                setattr(error, name, value)
+        else:  # Not by setattr: C code trusts fields such as a UnicodeError's `start` as offsets.
+            vars(error)[name] = value
+    return error
+
+
+def exception_class(
+    name: str, own_class: Callable[[str], type | None]
+) -> type[BaseException] | None:
+    module, _, name = name.rpartition(".")
+    cls = vars(sys.modules[module]).get(name) if module in sys.modules else None
+    cls = cls if module else own_class(name)
+    if not isinstance(cls, type) or issubclass(cls, BaseExceptionGroup):
+        return None
+    controlling = any(base.__module__.split(".")[0] in _CONTROLLING for base in cls.__mro__)
+    return cls if issubclass(cls, Exception | SystemExit) and not controlling else None

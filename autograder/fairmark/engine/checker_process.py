@@ -1,0 +1,77 @@
+"""The main process's end of one checker."""
+
+import contextlib
+import pickle
+import subprocess
+from collections.abc import Iterator
+from typing import Any
+
+from fairmark.sandbox.interpreter import (
+    SandboxError,
+    clean_environment,
+    python_command,
+    search_path,
+)
+
+_spare: list["CheckerProcess"] = []
+
+
+@contextlib.contextmanager
+def started_early() -> Iterator[None]:
+    """Let the next engine's first checker load pytest while the caller gets ready."""
+    _spare.append(CheckerProcess(search_path()))
+    try:
+        yield
+    finally:
+        while _spare:
+            _spare.pop().close()
+
+
+def start_checker(path: list[str]) -> "CheckerProcess":
+    return _spare.pop() if _spare else CheckerProcess(path)
+
+
+class CheckerProcess:
+    def __init__(self, path: list[str]) -> None:
+        self._process = subprocess.Popen(
+            python_command("fairmark.engine.checker", path),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=clean_environment(),
+            start_new_session=True,  # Ctrl-C is for the main process, which then hangs up.
+        )
+        self._baseline: object = None
+
+    def send(self, value: object) -> None:
+        assert self._process.stdin
+        with contextlib.suppress(OSError, ValueError):  # The reply that is missing will tell.
+            pickle.dump(value, self._process.stdin)
+            self._process.stdin.flush()
+
+    def _receive(self) -> Any:
+        assert self._process.stdout
+        try:
+            reply = pickle.load(self._process.stdout)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            raise SandboxError("the process that holds the tests died") from None
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def call(self, job: str, arguments: tuple[Any, ...], baseline: object) -> Any:
+        """`baseline` is what the reference's run taught. It is sent only when it is new."""
+        self.send((job, arguments, None if baseline is self._baseline else baseline))
+        self._baseline = baseline
+        return self._receive()
+
+    def hang_up(self) -> None:
+        """Its workers and its zygote end with it."""
+        self._process.kill()
+
+    def close(self) -> None:
+        self.hang_up()
+        self._process.wait()
+        for pipe in filter(None, (self._process.stdin, self._process.stdout)):
+            with contextlib.suppress(OSError):
+                pipe.close()

@@ -1,0 +1,72 @@
+"""Sets each pass of the run beside the audit's finding."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import structs
+
+from fairmark.engine import outcomes
+from fairmark.engine.audit.auditor import Auditor, Finding
+from fairmark.engine.baseline import Baseline
+from fairmark.engine.loading import Loader, Stage
+from fairmark.engine.running import Case
+from fairmark.records import Outcome
+from fairmark.sandbox.meter import Stop
+
+_SCORE_SLACK = 0.1  # Of a test's points. Two runs of honest code may measure a little apart.
+
+
+class Audit:
+    """The audit of one loaded submission."""
+
+    def __init__(self, auditor: Auditor, loader: Loader, baseline: Baseline) -> None:
+        self._auditor, self._loader, self._baseline = auditor, loader, baseline
+        self._findings: dict[str, Finding] = {}
+
+    def begin(self, cases: Sequence[Case]) -> None:
+        """Call this before the worker has held a hidden test. It doesn't yet know which tests
+        hang, so it hurries."""
+        took = [self._baseline.expected[case.address[0]].audit_took for case in cases]
+        self._run(
+            [c._replace(seconds=c.seconds / 20 + 5 * t) for c, t in zip(cases, took, strict=True)]
+        )
+
+    def confirmed(self, cases: Sequence[Case], found: Mapping[str, Outcome]) -> dict[str, Outcome]:
+        """As in the run, a test may pass in the suite's order or else alone."""
+        # Alone, a test may have to set up what the slowest of them did.
+        slowest = max(expected.audit_took for expected in self._baseline.expected.values())
+        passes = [
+            c._replace(seconds=2 * c.seconds + 20 * slowest)
+            for c in cases
+            if found[c.address[0]].earned
+        ]
+        unsettled = {
+            c.question
+            for c in passes
+            if self._findings.get(c.address[0], Finding(hurried=True)).hurried
+        }
+        self._run([case for case in passes if case.question in unsettled])
+        for case in passes:
+            finding = self._findings.get(case.address[0])
+            if not finding or (finding.fault and not finding.hurried):
+                self._run([case])
+        return {c.address[0]: self._judged(found[c.address[0]]) for c in passes}
+
+    def _run(self, cases: Sequence[Case]) -> None:
+        if cases:
+            try:
+                with self._loader.fresh(Stage.AUDIT) as worker:
+                    findings = self._auditor.audit(worker, cases, self._baseline.allowed)
+            except Stop:
+                return
+            passed = {test: f for test, f in self._findings.items() if not f.fault}
+            self._findings |= findings.by_test | passed
+
+    def _judged(self, outcome: Outcome) -> Outcome:
+        finding = self._findings.get(outcome.test) or Finding("the audit could not finish")
+        fault = finding.fault
+        if finding.score and not fault:
+            if finding.score.credit >= outcome.earned - _SCORE_SLACK:
+                audited = outcomes.scored(outcome, finding.score)
+                return structs.replace(audited, credit=min(audited.earned, outcome.earned))
+            fault = f"it scores {finding.score.measured:.4g}"
+        return outcomes.unconfirmed(outcome, fault) if fault else outcome

@@ -1,0 +1,291 @@
+"""Runs the reference, which says what the tests are, what they may take, and which are audited."""
+
+import collections
+import math
+import os
+import site
+import sys
+from decimal import Decimal
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import structs
+
+from fairmark.assignment import Assignment
+from fairmark.assignment.model import MISTAKES_FILE
+from fairmark.assignment.programs import mistake_target, reference_program
+from fairmark.engine import outcomes
+from fairmark.engine.audit.auditor import Findings
+from fairmark.engine.baseline import (
+    BARE,
+    COLLECTING,
+    LOADING,
+    Baseline,
+    Declared,
+    Expected,
+    default_seconds,
+)
+from fairmark.engine.judge import Judge
+from fairmark.engine.loading import Loader, Stage
+from fairmark.engine.run.messages import Collected, Described, Failure
+from fairmark.engine.running import TESTS, Case, Ran
+from fairmark.engine.student_tests import tests_of
+from fairmark.engine.submission import Submission
+from fairmark.errors import FairmarkError, suggestion
+from fairmark.records import Test
+from fairmark.sandbox.meter import Stop
+from fairmark.text import read_text
+
+_SECONDS = 60.0  # For each step of the reference, unless the assignment sets a limit.
+
+
+class Learned(NamedTuple):
+    baseline: Baseline
+    notices: tuple[str, ...]
+    inputs: tuple[Path, ...]
+
+
+def learn(judge: Judge) -> Learned:
+    suite, assignment = judge.suite, judge.suite.assignment
+    patient = Expected(_SECONDS)
+    judge.baseline = Baseline((), {LOADING: patient, COLLECTING: patient})
+    submission = Submission(reference_program(assignment), suite)
+    reference = _Reference(judge, submission)
+    with judge.loaded(submission, BARE) as loader:
+        try:
+            declared = reference.load(loader)
+            reference.run(loader, public=True)
+            findings = reference.audit(loader)
+            inputs = _outside(judge, findings)
+            reference.run(loader, public=False)
+        except Stop as stop:
+            raise FairmarkError(
+                f"{assignment.folder}: the tests can't be run: {stop.reason}. {stop.trace}"
+            ) from None
+    tests, expected = [], {LOADING: Expected(default_seconds(loader.steps.longest))}
+    expected[COLLECTING] = Expected(default_seconds(reference.collecting))
+    for test, found in reference.tests:
+        finding = findings.by_test.get(test.id)
+        why = finding.fault if finding else "its file uses the submission outside any test"
+        why = why if assignment.questions[test.question].audit else "its question has audit = false"
+        tests.append(structs.replace(test, unaudited=why))
+        expected[test.id] = structs.replace(found, audit_took=finding.seconds if finding else 0)
+    tests += tests_of(assignment, declared, suite.digest(public=False))
+    _require_tests(assignment, tests)
+    judge.baseline = structs.replace(
+        judge.baseline,
+        tests=tuple(sorted(tests, key=lambda test: not test.public)),
+        expected=expected,
+        declared=declared,
+        allowed=frozenset(findings.allowed),
+        imported=tuple(reference.imported),
+    )
+    return Learned(judge.baseline, tuple(reference.notices), inputs)
+
+
+class _Reference:
+    def __init__(self, judge: Judge, submission: Submission) -> None:
+        self._judge, self._submission = judge, submission
+        self._assignment = judge.suite.assignment
+        self.tests: list[tuple[Test, Expected]] = []
+        self.notices: list[str] = []
+        self.imported: dict[str, None] = {}
+        self.collecting = 0.0
+
+    def load(self, loader: Loader) -> tuple[Declared, ...]:
+        assignment, path = self._assignment, self._assignment.folder / MISTAKES_FILE
+        with loader.fresh(Stage.PUBLIC) as worker:
+            for problem in self._submission.problems(loader.first, loader.steps.fatal):
+                raise FairmarkError(
+                    f"{assignment.reference_file}: the reference does not load. "
+                    f"{problem.place}: {problem.message}"
+                )
+            if not path.exists():
+                return ()
+            call = f"{TESTS}:declared_mistakes", read_text(path)
+            found = worker.call(worker.meter(_SECONDS), *call, returns=list[Declared] | Failure)
+        if isinstance(found, Failure):
+            raise self._refusal(found)
+        return tuple(d._replace(target=mistake_target(assignment, d.name, d.target)) for d in found)
+
+    def _limit(self, question: str) -> float:
+        return (
+            self._assignment.questions[question].seconds
+            or self._assignment.limits.seconds
+            or _SECONDS
+        )
+
+    def audit(self, loader: Loader) -> Findings:
+        """One test that ends the worker must not keep the others from being audited."""
+        auditor, findings = self._judge.auditor, Findings()
+        assert auditor
+        questions = self._assignment.questions
+        waiting = [
+            Case((test, 0), question, 2 * self._limit(question) + _SECONDS / 4)
+            for test, question in auditor.tests()
+            if question in questions and questions[question].audit
+        ]
+        findings.read |= auditor.read
+        while waiting:
+            with loader.fresh(Stage.AUDIT) as worker:
+                found = auditor.audit(worker, waiting, None)
+            findings.by_test |= found.by_test
+            findings.allowed |= found.allowed
+            findings.read |= found.read
+            waiting = waiting[max(1, len(found.by_test)) :]
+        return findings
+
+    def run(self, loader: Loader, *, public: bool) -> None:
+        runner = self._judge.runner(loader, public)
+        runner.drawn = set(self._assignment.questions)
+        if not runner.files.tests:
+            return
+        with runner.session(describe=True) as (worker, collected):
+            for step, stop in runner.steps.fatal.items():
+                raise self._refusal(Failure(step, "It was stopped", stop.reason, ()))
+            tests = self._described(collected, public)
+            cases = [case for _, case in tests]
+            ran = [runner.test(worker, case, cases[n + 1 : n + 2]) for n, case in enumerate(cases)]
+            if not worker.broken:
+                call = f"{TESTS}:imported_since_the_zygote"
+                self.imported |= dict.fromkeys(
+                    worker.call(worker.meter(10), call, returns=list[str])
+                )
+        self.collecting = max(self.collecting, runner.steps.longest)
+        for (test, case), each in zip(tests, ran, strict=True):
+            if not each.passed and each.report.ending != "skipped":
+                each = runner.again_alone([case], {test.id: each})[test.id]
+            if each.report.ending == "skipped":
+                why = each.report.detail or "no reason is given"
+                self.notices.append(f"{test.id} is left out, since the reference skips it: {why}.")
+                continue
+            self._require_pass(case, each)
+            took, shared = each.report.seconds, each.report.shared
+            self.tests.append(
+                (test, Expected(default_seconds(took), case.address[1], shared, took))
+            )
+
+    def _require_pass(self, case: Case, ran: Ran) -> None:
+        if not ran.passed:
+            found = outcomes.outcome(case, ran, self._submission, self._judge.suite)
+            verdict = ": ".join(filter(None, [found.verdict, found.reason]))
+            lines = [
+                f"fails {found.test} ({verdict}).",
+                ran.report.detail,
+                found.traceback,
+                ran.report.refused,
+ ran.stop.trace if ran.stop else '',
+            ]
+            text = "\n".join(filter(None, lines))
+            raise FairmarkError(f"{self._assignment.reference_file}: the reference {text}")
+
+    def _refusal(self, failure: Failure) -> FairmarkError:
+        file, line, _ = failure.step.rsplit(":", 2) if failure.step else ("a test file", "?", "")
+        message = f"{self._assignment.folder / file}, line {line}: {failure.error}: {failure.text}"
+        if failure.module:
+            message += (
+                "\nIf that is a package, install it. If it is a file of yours, public tests and "
+                "conftest.py can import only what ships: list it under `given`."
+            )
+        return FairmarkError(message)
+
+    def _described(self, collected: Collected, public: bool) -> list[tuple[Test, Case]]:
+        folder = self._assignment.folder
+        for failure in collected.failures:
+            raise self._refusal(failure)
+        for file, why in collected.errors:
+            raise FairmarkError(f"{folder / file}: pytest can't collect it.\n{why}")
+        self.notices += [
+            f"{file} is left out, since it is skipped: {why}." for file, why in collected.skipped
+        ]
+        tests, counts = [], collections.Counter[str]()
+        digest = self._judge.suite.digest(public)
+        for found in collected.tests:
+            question, weight = self._mark_of(found, public)
+            function = found.id.partition("[")[0]
+            counts.update([question, function])
+            name = function.rpartition("::")[2].removeprefix("test").replace("_", " ")
+            title = found.summary or (name if public else f"hidden test {counts[question]}")
+            test = Test(found.id, question, " ".join(title.split()), public, weight, digest)
+            limit, fixtures = self._limit(question), found.fixtures
+            tests.append(
+                (test, Case((found.id, counts[function] - 1), question, limit, fixtures, 0.1))
+            )
+        return tests
+
+    def _mark_of(self, test: Described, public: bool) -> tuple[str, Decimal]:
+        file, *_, name = test.id.partition("[")[0].split("::")
+        place, questions = (
+            f"{self._assignment.folder / file}, line {test.line}: {name}",
+            self._assignment.questions,
+        )
+        if test.mark is None:
+            raise FairmarkError(
+                f'{place} has no question. Add @pytest.mark.question("NAME") to it or its class, '
+                'or pytestmark = pytest.mark.question("NAME") to its file.'
+            )
+        names, options = test.mark
+        if len(names) != 1 or names[0] is None or options.keys() - {"weight"}:
+            raise FairmarkError(
+                f'{place}: write the mark as question("NAME") or ("NAME", weight=2).'
+            )
+        question, weight = names[0], options.get("weight", 1)
+        if question not in questions:
+            hint = suggestion(question, questions)
+            raise FairmarkError(f'{place} is marked "{question}", which is not a question.\n{hint}')
+        if weight is None or not 0 <= weight < math.inf:
+            raise FairmarkError(f"{place} has weight {weight!r}. It must be a number, 0 or more.")
+        if public and "reference" in test.fixtures:
+            raise FairmarkError(
+                f"{place} is public but uses the reference fixture, which students don't have. "
+                "Write the expected value out, or move the test to a hidden file."
+            )
+        return question, Decimal(str(weight))
+
+
+def _outside(judge: Judge, findings: Findings) -> tuple[Path, ...]:
+    """Give hidden tests the files that they read outside the folder. Return all that they read."""
+    assert judge.auditor
+    folder, scratch = judge.suite.assignment.folder, judge.launcher.folder.parent
+    system = (
+        sys.prefix,
+        sys.base_prefix,
+        *site.getsitepackages(),
+        "/proc/",
+        "/sys/",
+        "/dev/",
+        "/usr/",
+        "/etc/",
+    )
+    ours = (*system, f"{scratch}{os.sep}", str(Path(__file__).parents[1]), *judge.auditor.libraries)
+    read = [
+        Path(p) for p in sorted(findings.read) if not p.startswith(ours) and "__pycache__" not in p
+    ]
+    files = [path for path in read if path.is_file() and not path.is_relative_to(folder)]
+    helpers = {
+        f"{name}.py": Path(path).read_bytes() for name, path in judge.auditor.helpers(ours).items()
+    }
+    # By either way to them: from the root, or from the test's own file.
+    ways = {way: path for path in files for way in (str(path), os.path.relpath(path, folder))}
+    elsewhere = {way: path.read_bytes() for way, path in ways.items()}
+    judge.baseline = structs.replace(judge.baseline, elsewhere=elsewhere, helpers=helpers)
+    beside = (folder / name for name in judge.suite.found.contents)
+    return tuple(
+        dict.fromkeys(
+            [*read, *map(Path, judge.auditor.helpers(ours).values()), *filter(Path.exists, beside)]
+        )
+    )
+
+
+def _require_tests(assignment: Assignment, tests: list[Test]) -> None:
+    for name, question in assignment.questions.items():
+        if not question.manual and not any(t.weight for t in tests if t.question == name):
+            advice = f'Mark one with @pytest.mark.question("{name}"), or set manual = true.'
+            advice = (
+                f"Add a mistake to {MISTAKES_FILE} for it to catch."
+                if question.student_tests
+                else advice
+            )
+            raise FairmarkError(
+                f'{assignment.folder}: question "{name}" has no test that counts. {advice}'
+            )

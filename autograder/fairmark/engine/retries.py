@@ -1,0 +1,160 @@
+"""Which of the reference's answers may stand in for a student's, and the code that makes them."""
+
+import ast
+from collections.abc import Callable, Collection
+from functools import cache
+from typing import NamedTuple
+
+from msgspec import structs
+
+from fairmark.assignment import Question
+from fairmark.assignment.model import module_name
+from fairmark.assignment.outline import DEFINITIONS, IMPORTS, bound_names
+from fairmark.assignment.programs import reference_program
+from fairmark.assignment.statements import changed_names, needed_names
+from fairmark.engine.compiling import Piece
+from fairmark.engine.pieces import mentions
+from fairmark.engine.run.messages import Source
+from fairmark.engine.submission import Submission
+from fairmark.engine.suite import Suite
+from fairmark.records import Cell, Program
+
+Name = tuple[str, str]  # A module, and a name in it.
+
+
+class StandIns(NamedTuple):
+    borrowed: tuple[Name, ...]  # Answers to other questions, so the worker then holds a secret.
+    restored: tuple[Name, ...]  # Provided names that the student changed.
+    shared: tuple[Name, ...] = ()  # The classes and provided names that those are built on.
+
+
+class Retries:
+    def __init__(self, suite: Suite, earns: Callable[[Program, Question], bool]) -> None:
+        """`earns` says whether a program of ours passes all of a question's tests."""
+        self._suite, self._assignment, self._earns = suite, suite.assignment, earns
+        self._gives_away = cache(self._try_giveaway)
+        self._excerpt = cache(self._slice)
+        self._needs = cache(self._needed)
+
+    def leans_on(
+        self, submission: Submission, question: Question, others: Collection[str]
+    ) -> list[Name]:
+        """The answers to these other questions that a question may use, and that its code does."""
+        usable = self._usable(question, others)
+        reached = submission.pieces.reached_from(
+            self._start(submission, question), {n for _, n in usable}
+        )
+        return [name for name in usable if name[1] in reached]
+
+    def stand_ins(
+        self, submission: Submission, question: Question, failed: Collection[str]
+    ) -> StandIns | None:
+        usable, start = self._usable(question, failed), self._start(submission, question)
+        while True:  # The student's own version of one that is left out may lead to others.
+            reached = submission.pieces.reached_from(start, {name for _, name in usable})
+            borrowed = [name for name in usable if name[1] in reached]
+            if not (unfair := [n for n in borrowed if self._gives_away(question.name, n)]):
+                break
+            usable = [name for name in usable if name not in unfair]
+        used = reached | self._suite.mentioned(public=False)
+        restored = [name for name in submission.edited_provided() if name[1] in used]
+        if not (borrowed or restored):
+            return None
+        inside = {
+            n for piece in self._excerpt((*borrowed, *restored)) for n in bound_names(piece.node)
+        }
+        classes = [n for n in self._usable(question, question.uses) if n[1] in self._suite.classes]
+        candidates = (*classes, *map(self._assignment.locate, self._assignment.provided))
+        shared = [n for n in candidates if n[1] in inside and n not in (*borrowed, *restored)]
+        return StandIns(tuple(borrowed), tuple(restored), tuple(shared))
+
+    def sources(self, stand_ins: StandIns) -> dict[str, Source]:
+        return self._suite.sources(self._excerpt(stand_ins.borrowed + stand_ins.restored))
+
+    def _usable(self, question: Question, others: Collection[str]) -> list[Name]:
+        used = (self._assignment.questions[name] for name in question.uses if name in others)
+        return [
+            self._assignment.locate(n) for q in used for n in q.names if n not in question.names
+        ]
+
+    def _start(self, submission: Submission, question: Question) -> list[str]:
+        script = submission.modules.get(module_name(question.script), []) if question.script else []
+        own = [self._assignment.locate(name)[1] for name in question.names]
+        return own + [name for piece in script for name in mentions(piece.code)]
+
+    def _try_giveaway(self, name: str, used: Name) -> bool:
+        """Whether just calling `used` would earn the question, or its code holds the answer."""
+        assignment, question = self._assignment, self._assignment.questions[name]
+        own = [*map(assignment.locate, question.names)]
+        if any(n in bound_names(piece.node) for piece in self._excerpt((used,)) for _, n in own):
+            return True
+        reference, variables = (
+            reference_program(assignment),
+            [*map(assignment.locate, assignment.variables)],
+        )
+        for module, bare in own:
+            if ((module, bare) in variables) != (used in variables):
+                continue
+            value = (
+                used[1]
+                if module == used[0]
+                else f"__import__({used[0]!r}, fromlist=('_',)).{used[1]}"
+            )
+            line = (
+                f"{bare} = {value}"
+                if used in variables
+                else f"{bare} = lambda *a, **k: {value}(*a, **k)"
+            )
+            if self._earns(_with_line(reference, assignment.modules[module], line, name), question):
+                return True
+        return False
+
+    def _slice(self, names: tuple[Name, ...]) -> list[Piece]:
+        """The reference's statements that make these names what they are when they are checked."""
+        assignment, reference = self._assignment, self._suite.reference
+        owners = {assignment.locate(name): owner for name, owner in assignment.owners.items()}
+        ends = [reference.checks.get(owners.get(name, ""), len(reference.main)) for name in names]
+        late = {
+            id(p)
+            for p in reference.main[max(ends) :]
+            if not isinstance(p.node, DEFINITIONS + IMPORTS)
+        }
+        makers: dict[str, list[Piece]] = {}
+        for piece in (p for own in self._suite.modules.values() for p in own if id(p) not in late):
+            for name in {*bound_names(piece.node), *changed_names(piece.node)}:
+                makers.setdefault(name, []).append(piece)
+        chosen: dict[int, Piece] = {}
+        pending = ["*", *(name for _, name in names)]
+        for name in pending:  # It grows as we go.
+            for piece in makers.pop(name, ()):
+                chosen[id(piece)] = piece
+                pending += self._needs(piece.node)
+        return list(chosen.values())
+
+    def _needed(self, node: ast.stmt) -> set[str]:
+        """The globals that a statement reads, in its own module or in the reference's others."""
+        modules = {name.rpartition(".")[2] for name in self._suite.modules}
+        modules |= {
+            a.asname
+            for p in self._suite.reference.all()
+            if isinstance(p.node, IMPORTS)
+            for a in p.node.names
+            if a.asname and a.name.rpartition(".")[2] in modules
+        }
+        parts = list(ast.walk(node))
+        through = {
+            p.attr
+            for p in parts
+            if isinstance(p, ast.Attribute) and ast.unparse(p.value).rpartition(".")[2] in modules
+        }
+        return needed_names(node) | through | {p.name for p in parts if isinstance(p, ast.alias)}
+
+
+def _with_line(program: Program, file: str, line: str, question: str) -> Program:
+    """The program with a last word on one question's answer."""
+    if other := program.others.get(file):
+        return structs.replace(
+            program, others=program.others | {file: _with_line(other, file, line, question)}
+        )
+    cells = [structs.replace(c, checks=tuple({*c.checks} - {question})) for c in program.cells]
+    return structs.replace(program, cells=(*cells, Cell(line)))

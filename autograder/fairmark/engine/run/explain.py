@@ -1,0 +1,200 @@
+"""From the exception that ended a test to words that name the mistake."""
+
+import contextlib
+import errno
+import linecache
+import re
+import traceback
+from collections.abc import Sequence
+from types import FrameType
+from typing import Any, NamedTuple
+
+import pytest
+from msgspec import structs
+
+from fairmark.engine.run import modules
+from fairmark.engine.run.behaviour import behaviour
+from fairmark.engine.run.calls import CALLS, DIALOGUES, Call
+from fairmark.engine.run.messages import Failure, Report
+from fairmark.testing.compare import Mismatch, WrongOutput, brief, first_difference
+from fairmark.testing.fixtures import ShortOfFull
+
+_DENIED = (errno.EPERM, errno.EACCES, errno.ENOSYS)
+_DIALOGUE_LINES = 40
+_ADDRESS = re.compile(r"<(?:[\w.]+\.)?(\w+) object(?: [\w.<>]+)? at 0x[\da-f.]+>")
+
+
+class Interrupted(pytest.fail.Exception):  # type: ignore[name-defined,misc]
+    """Time ran out. pytest remembers this of a shared fixture, so no other test waits for it."""
+
+
+class Comparison(NamedTuple):
+    """The operands of the `assert` that failed."""
+
+    left: Any
+    operator: str
+    right: Any
+
+    @staticmethod
+    def of(error: BaseException) -> "Comparison | None":
+        """`compiling.py` has each `assert` that compares two values leave them under these names."""
+        frames = _frames(error) if type(error) is AssertionError else []
+        names = frames[-1].f_locals if frames else {}
+        return (
+            Comparison(*(names[f"@{n}"] for n in Comparison._fields)) if "@right" in names else None
+        )
+
+
+def failure(step: str, error: BaseException) -> Failure:
+    module = error.name or "" if isinstance(error, ModuleNotFoundError) else ""
+    frames = tuple(modules.student_frames(error)[:6])
+    return Failure(step, type(error).__name__, _text(error), frames, str(module), _refused(error))
+
+
+def report(error: BaseException) -> Report:
+    if isinstance(error, modules.Unusable) and error.__cause__:
+        return report(error.__cause__)
+    frames = tuple(dict.fromkeys(modules.student_frames(error)))[-6:]
+    culprit = next((call.shown for call in CALLS[::-1] if call.error is error), "")
+    name = type(error).__name__
+    if isinstance(error, Interrupted):
+        return Report("stopped", detail=culprit and f"{culprit} did not finish", frames=frames)
+    if isinstance(error, MemoryError):
+        traceback.clear_frames(error.__traceback__)
+        return Report("memory", detail=culprit and f"{culprit} did not finish", frames=frames)
+    if not frames and (missing := _missing(error)):
+        return Report("missing", name=missing)
+    if frames or culprit:
+        detail = f"{culprit or 'your code'} raised {name}: {_text(error)[:500]}".removesuffix(": ")
+        found = Report("raised", name, detail=detail, frames=frames)
+    elif isinstance(error, pytest.skip.Exception):
+        return Report("skipped", detail=_text(error))
+    else:
+        found = Report("wrong", name)
+    # These read values that the student chose. The test has failed whatever they do.
+    with contextlib.suppress(Exception):
+        comparison = Comparison.of(error)
+        if found.ending == "wrong":
+            none = next(
+                (
+                    call
+                    for call in CALLS[-1:]
+                    if call.result is None is call.error and not call.constructs
+                ),
+                None,
+            )
+            detail = _ADDRESS.sub(r"<\1 object>", _wrong(error, comparison))
+            found = Report(
+                "wrong", name, none.name if none else "", bool(none and none.printed), detail
+            )
+        seen = getattr(error, "actual", None) if isinstance(error, Mismatch) else comparison
+        printed = [done[:1] + done[2:3] for done in DIALOGUES]
+        found = structs.replace(found, behaviour=behaviour(CALLS, (seen, printed), error))
+    detail = found.detail[:4000].encode(errors="replace").decode()
+    return structs.replace(found, detail=detail, refused=_refused(error))
+
+
+def _text(error: BaseException) -> str:
+    with contextlib.suppress(Exception):
+        return str(error)[:2000].encode(errors="replace").decode()
+    return ""
+
+
+def _frames(error: BaseException) -> list[FrameType]:
+    return [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+
+
+def _missing(error: BaseException) -> str:
+    """The name that a test wanted from the submission, which doesn't have it."""
+    if isinstance(error, AttributeError):
+        return error.name or "" if getattr(error.obj, "__name__", "") in modules.SOURCES else ""
+    if isinstance(error, ImportError) and error.name in modules.SOURCES:
+        return next(iter(re.findall(r"'(\w+)'", str(error))), "")  # name_from needs Python 3.12.
+    return error.name or "" if type(error) is NameError else ""
+
+
+def _refused(error: BaseException | None) -> str:
+    """What a library asked for and the sandbox did not give."""
+    for _ in range(10):
+        if error is None:
+            break
+        denied = isinstance(error, OSError) and error.errno in _DENIED
+        if denied or isinstance(error, ModuleNotFoundError):
+            names = (str(frame.f_globals.get("__name__")) for frame in _frames(error))
+            libraries = [name.partition(".")[0] for name in names if name not in modules.SOURCES]
+            ours = ("fairmark", "pytest", "_pytest", "pluggy", "importlib", "_frozen_importlib")
+            if asking := next((name for name in libraries if name not in ours), None):
+                return f"{asking} was refused: {type(error).__name__}: {_text(error)[:200]}"
+        error = error.__cause__ or error.__context__
+    return ""
+
+
+def _wrong(error: BaseException, comparison: Comparison | None) -> str:
+    message = _message(error, comparison)
+    if isinstance(error, ShortOfFull):
+        return message
+    if DIALOGUES:
+        lines = DIALOGUES[-1].dialogue.rstrip("\n").split("\n")
+        if len(lines) > _DIALOGUE_LINES:
+            lines[_DIALOGUE_LINES - 10 : -10] = ["…"]
+        return "\n".join([*(line[:200] for line in lines), "", message])
+    answered = [call for call in CALLS if not call.error]
+    if not answered or isinstance(error, WrongOutput):
+        return message
+    if comparison and comparison.operator in ("==", "is") and not error.args:
+        for found, wanted in (comparison[::2], comparison[::-2]):
+            if source := _source_of(found, answered):
+                return f"{_returned(source)}, {_against(found, wanted)}"
+    if isinstance(error, Mismatch) and (source := _source_of(error.actual, answered)):
+        same = f"the result is {brief(source.result)},"
+        rest = f",{message.removeprefix(same)}" if message.startswith(same) else f"\n{message}"
+        return _returned(source) + rest
+    if wanted := re.match(r"DID NOT RAISE .*?(\w+)'?>?$", message):
+        return f"{_returned(answered[-1])}, expected it to raise {wanted[1]}"
+    # The test worked on the results, so any of the latest calls may be to blame.
+    if isinstance(error, Mismatch):
+        message = message.replace("the result", "the value that the test took from that", 1)
+    counts = [call.name for call in answered]
+    latest = [
+        c
+        for n, c in enumerate(answered)
+        if counts.count(c.name) <= 2 or c.name not in counts[n + 1 :]
+    ]
+    return "\n".join(
+        [*["…"] * (len(answered) > len(latest[-4:])), *map(_returned, latest[-4:]), message]
+    )
+
+
+def _message(error: BaseException, comparison: Comparison | None) -> str:
+    text = "\n".join(_text(error).strip().splitlines()[:8])
+    if not isinstance(error, AssertionError | pytest.fail.Exception):
+        return f"the test could not use that: {type(error).__name__}: {text}"
+    if text:
+        return text
+    frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
+    code = linecache.getline(frame.f_code.co_filename, line).strip()[:200]
+    if not comparison:
+        return f"this does not hold: {code}"
+    left, operator, right = comparison
+    values = f"the left side is {brief(left)}, {_against(left, right)}"
+    if operator != "==":
+        values = f"{brief(left)} {operator} {brief(right)} is false"
+    return f"{code}\n{values}"
+
+
+def _source_of(value: object, calls: Sequence[Call]) -> Call | None:
+    return next((call for call in calls[::-1] if call.result is value), None)
+
+
+def _returned(call: Call) -> str:
+    return f"{call.shown} {'was made' if call.constructs else f'returned {brief(call.result)}'}"
+
+
+def _against(found: Any, wanted: Any) -> str:
+    approximate = type(wanted).__name__.startswith("Approx")
+    wanted = wanted.expected if approximate else wanted
+    text = f"expected {brief(wanted)}"
+    shortened = "..." in brief(found) + text
+    if shortened and (difference := first_difference(found, wanted, 1e-6 * approximate)):
+        return f"{text}\n{difference}"
+    return text

@@ -1,0 +1,157 @@
+"""The run, from the trusted side: tests in the suite's order, and then each failure alone."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec import structs
+
+from fairmark.engine.loading import Loader, Stage, Steps
+from fairmark.engine.run.messages import Address, Collected, Files, Report
+from fairmark.sandbox.meter import Cause, Stop
+from fairmark.sandbox.supervisor import Worker, ending
+
+TESTS = "fairmark.engine.run.tests"
+
+
+class Case(NamedTuple):
+    """A test to run."""
+
+    address: Address
+    question: str
+    seconds: float
+    shared: tuple[str, ...] = ()
+    hurried: float = 0  # The time for another go, once it has run out of time.
+
+
+class Ran(NamedTuple):
+    report: Report
+    stop: Stop | None = None  # The limit that it passed, or how its process ended.
+
+    @property
+    def passed(self) -> bool:
+        return self.report.ending == "passed" and not self.stop
+
+    @property
+    def timed_out(self) -> bool:
+        return self.stop.cause is Cause.TIME if self.stop else self.report.ending == "stopped"
+
+
+class Runner:
+    """Runs the public tests, or the hidden ones, on one loaded submission."""
+
+    def __init__(self, loader: Loader, stage: Stage, files: Files, steps: Steps) -> None:
+        self._loader, self._stage, self.files, self.steps = loader, stage, files, steps
+        self.drawn: set[str] = set()  # The questions that need no more figures.
+        self.forged: list[str] = []
+
+    @contextlib.contextmanager
+    def session(
+        self, *, alone: bool = False, describe: bool = False
+    ) -> Iterator[tuple[Worker, Collected]]:
+        """A fork of the submission that has collected the tests."""
+        while True:
+            with self._loader.fresh(self._stage) as worker:
+                call = f"{TESTS}:collect", self.files, list(self.steps.fatal), alone, describe
+                if collected := self.steps.call(worker, *call, returns=Collected):
+                    yield worker, collected
+                    return
+
+    def run(
+        self,
+        cases: Sequence[Case],
+        *,
+        first_failure: bool = False,
+        put_off: Callable[[Case], bool] = lambda case: False,
+        forgeable: Sequence[str] = (),
+    ) -> dict[str, Ran]:
+        """Those that are `put_off` are left out. With `forgeable`, the names that tests
+        without an audit use, cheap forgeries are looked for."""
+        found: dict[str, Ran] = {}
+        waiting = list(cases)
+        while waiting:
+            failed = []
+            try:
+                with self.session() as (worker, _):
+                    while waiting and not worker.broken:
+                        if put_off(case := waiting.pop(0)):
+                            continue
+                        ran = found[case.address[0]] = self.test(worker, case, waiting[:1])
+                        self._loader.hanging |= {case.question} if ran.timed_out else set()
+                        failed += [] if ran.passed else [case]
+                        if ran.report.spoilt or (failed and first_failure):
+                            break
+                    if forgeable and not worker.broken:
+                        self._look_for_forgeries(worker, forgeable)
+            except Stop as stop:  # It can't be loaded, or no test can be collected beside it.
+                return found | {case.address[0]: Ran(Report("crashed"), stop) for case in waiting}
+            if first_failure:
+                self.again_alone(failed, found)
+                if not all(ran.passed for ran in found.values()):
+                    return found
+        return self.again_alone([case for case in cases if case.address[0] in found], found)
+
+    def _look_for_forgeries(self, worker: Worker, used: Sequence[str]) -> None:
+        with contextlib.suppress(Stop):
+            found = worker.call(worker.meter(10), f"{TESTS}:forged", used, returns=list[str])
+            self.forged += [sentence[:200] for sentence in found[:5]]
+
+    def again_alone(self, cases: Sequence[Case], found: dict[str, Ran]) -> dict[str, Ran]:
+        """This run also records the calls, so a failure takes its words from it."""
+        failed = [
+            case._replace(seconds=case.hurried) if ran.timed_out else case
+            for case in cases
+            if not (
+                (ran := found[case.address[0]]).passed
+                or ran.report.score
+                or ran.report.ending == "missing"
+            )
+        ]
+
+        def key(case: Case) -> object:  # Those with the same shared fixtures set them up once.
+            parent = case.address[0].partition("[")[0].rpartition("::")[0]
+            return (parent, case.shared) if self._loader.forks else case.address
+
+        for _, group in itertools.groupby(sorted(failed, key=key), key):  # type: ignore[arg-type]
+            waiting = list(group)
+            with contextlib.suppress(Stop):
+                while waiting:
+                    with self.session(alone=True) as (worker, _):
+                        while waiting and not worker.broken:
+                            case = waiting.pop(0)
+                            alone = self.test(worker, case, waiting[:1], split=bool(waiting))
+                            found[case.address[0]] = _better(found[case.address[0]], alone)
+        return found
+
+    def test(
+        self, worker: Worker, case: Case, following: Sequence[Case], split: bool = False
+    ) -> Ran:
+        meter, laps = worker.meter(case.seconds, interrupts=True), iter(case.shared)
+
+        def on_step(name: str) -> None:
+            if next(laps, None) and not meter.overrun:
+                meter.restart(case.seconds)
+
+        after = following[0].address if following else None
+        call = f"{TESTS}:run_test", case.address, after, split, case.question not in self.drawn
+        try:
+            report: Report = worker.call(meter, *call, returns=Report, on_step=on_step)
+        except Stop as stop:
+            return Ran(Report("crashed"), stop)
+        self.drawn |= {case.question} if report.figures else set()
+        if report.ending in ("memory", "crashed"):
+            cause = worker.out_of_memory() if report.ending == "memory" else ending(report.status)
+            return Ran(report, meter.overrun or cause)
+        return Ran(structs.replace(report, seconds=max(report.seconds, meter.used)), meter.overrun)
+
+
+def _better(first: Ran, alone: Ran) -> Ran:
+    """Recording can itself cost time and depth, so it must not change how a test failed."""
+    figures = first.report.figures or alone.report.figures
+    if not alone.passed:
+        if first.stop and alone.stop and first.stop.cause is alone.stop.cause:
+            alone = alone._replace(stop=first.stop)
+        elif alone.stop or alone.report.error == "RecursionError" != first.report.error:
+            return first
+    return alone._replace(report=structs.replace(alone.report, figures=figures))

@@ -1,0 +1,182 @@
+"""An assignment's tests and reference, compiled and ready to send to a worker."""
+
+import ast
+import hashlib
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from fairmark.assignment import Assignment, outline
+from fairmark.assignment.model import module_name, parse
+from fairmark.assignment.programs import reference_program
+from fairmark.assignment.statements import changed_names
+from fairmark.engine.compiling import KeepOperands, Piece, compile_pieces, dumped
+from fairmark.engine.pieces import Pieces, excerpt, mentions
+from fairmark.engine.run.messages import Files, Source
+from fairmark.engine.test_files import TestFiles
+from fairmark.errors import FairmarkError
+
+
+class Suite:
+    def __init__(self, assignment: Assignment, found: TestFiles) -> None:
+        self.assignment, self.found = assignment, found
+        self.given = {name: path.read_bytes() for name, path in assignment.given.items()}
+        self._lines = {f: found.contents[f].decode("utf-8-sig", "replace") for f in found.code}
+        self._pieces = {file: self._compile(file) for file in sorted(found.code)}
+        self.steps = {piece.name for pieces in self._pieces.values() for piece in pieces}
+
+    def _compile(self, file: str) -> list[Piece]:
+        path = self.assignment.folder / file
+        tree = KeepOperands().visit(parse(self._lines[file], path))
+        pieces, errors = compile_pieces(tree.body, file)
+        for line, message in errors:
+            raise FairmarkError(f"{path}, line {line}: {message}.")
+        return pieces
+
+    @cached_property
+    def public(self) -> Files:
+        return self._files(
+            self.found.public, [t for t in self.found.tests if t in self.found.public]
+        )
+
+    @cached_property
+    def hidden(self) -> Files:
+        """With the public tests too, from which the hidden ones may import."""
+        return self._files(self.found.contents, self.found.tests, "reference" in self.found.text)
+
+    def _files(self, names: Collection[str], tests: list[str], reference: bool = False) -> Files:
+        code = [file for file in self._pieces if file in names]
+        sources = {
+            name: (file, dumped(piece.step("test") for piece in self._pieces[file]))
+            for file in code
+            # pytest imports every conftest.py under that one name.
+            if (name := self._import_name(file)) != "conftest" or file == "conftest.py"
+        }
+        assignment = self.assignment
+        classes = [
+            (m, n) for m, n in map(assignment.locate, assignment.provided) if n in self.classes
+        ]
+        return Files(
+            tests,
+            {name: self.found.contents[name] for name in sorted(names)},
+            sources,
+            {file: self._lines[file] for file in code},
+            reference=self.sources(self.reference.all(), [n for _, n in classes])
+            if reference
+            else {},
+            shared_classes=classes,
+        )
+
+    def _import_name(self, file: str) -> str:
+        """As pytest has it: from the first folder above the file that is no package."""
+        root = PurePosixPath(file).parent
+        while f"{root}/__init__.py" in self.found.contents:
+            root = root.parent
+        in_place = file in self.found.tests or any(
+            t.startswith(f"{root}/") for t in self.found.tests
+        )
+        return module_name(str(PurePosixPath(file).relative_to(root)) if in_place else file)
+
+    def digest(self, public: bool) -> str:
+        files = self.public if public else self.hidden
+        return hashlib.sha256(repr(files.contents).encode()).hexdigest()[:24]
+
+    def mentioned(self, public: bool) -> set[str]:
+        files = (self.public if public else self.hidden).lines
+        return {name for f in files for piece in self._pieces[f] for name in mentions(piece.code)}
+
+    @cached_property
+    def reference(self) -> Pieces:
+        """In a handout, the stub."""
+        return Pieces(reference_program(self.assignment), ())
+
+    @cached_property
+    def modules(self) -> dict[str, list[Piece]]:
+        """The reference's, without its scripts and its model of the student's tests."""
+        assignment = self.assignment
+        whole = {module_name(q.file) for q in assignment.questions.values() if q.file}
+        whole -= {assignment.locate(name)[0] for name in (*assignment.owners, *assignment.provided)}
+        found = {assignment.module: self.reference.main, **self.reference.others}
+        return {name: pieces for name, pieces in found.items() if name not in whole}
+
+    @cached_property
+    def classes(self) -> set[str]:
+        return {p.node.name for p in self.reference.all() if isinstance(p.node, ast.ClassDef)}
+
+    @cached_property
+    def valued(self) -> set[str]:
+        """The functions and methods that return a value in the reference."""
+        nodes = [node for piece in self.reference.all() for node in ast.walk(piece.node)]
+        return {
+            node.name
+            for node in nodes
+            if isinstance(node, ast.FunctionDef)
+            and (
+                any(type(part) is ast.Return and part.value for part in ast.walk(node))
+                or (_is_stub(node) and getattr(node.returns, "value", True) is not None)
+            )
+        }
+
+    @cached_property
+    def provided(self) -> dict[str, bytes]:
+        """By module, the steps that make the provided names and the graded exceptions."""
+        names = {self.assignment.locate(name)[1] for name in self.assignment.provided}
+        for piece in self.reference.all():
+            bases = [ast.unparse(base) for base in getattr(piece.node, "bases", ())]
+            if any(
+                b.endswith(("Error", "Exception", "Warning")) or f"!{b}" in names for b in bases
+            ):
+                names.update(*((name, f"!{name}") for name in outline.bound_names(piece.node)))
+        modules = self.modules.keys() & self.assignment.modules
+        return {m: dumped(p.step("test") for p in excerpt(self.modules[m], names)) for m in modules}
+
+    def sources(self, pieces: Iterable[Piece], shared: Collection[str] = ()) -> dict[str, Source]:
+        """These statements of the reference, as modules. It takes the `shared` names from outside."""
+        chosen = {id(piece) for piece in pieces}
+        return {
+            name: (
+                f"{name}.py",
+                dumped(
+                    step
+                    for step, piece in steps_of(own, self.assignment, name, self.reference, shared)
+                    if not piece or id(piece) in chosen
+                ),
+            )
+            for name, own in self.modules.items()
+        }
+
+
+def _is_stub(node: ast.FunctionDef) -> bool:
+    return isinstance(node.body[-1], ast.Raise)
+
+
+def steps_of(
+    own: list[Piece], assignment: Assignment, module: str, pieces: Pieces, pinned: Collection[str]
+) -> Iterable[tuple[tuple[object, ...], Piece | None]]:
+    """One module's statements, with what keeps its answers and pins the reference's between them."""
+    variables = {
+        n: assignment.owners[v]
+        for v in assignment.variables
+        for m, n in [assignment.locate(v)]
+        if m == module
+    }
+    checks = pieces.checks if own is pieces.main else {}
+    ends = {name: checks[question] for name, question in variables.items() if question in checks}
+
+    def pins(names: Iterable[str]) -> Iterable[tuple[tuple[object, ...], None]]:
+        # A variable gets a copy each time, since the student's statements may have changed it.
+        return [(("pin", "copy" * (name in variables), (name,), ()), None) for name in names]
+
+    for number, piece in enumerate([None, *own]):
+        if piece:
+            yield piece.step(), piece
+        if piece and pinned:
+            touched = {*outline.bound_names(piece.node)}
+            changed = {n for n in changed_names(piece.node) if n in variables}
+            touched = {*pinned} if "*" in touched else (touched | changed).intersection(pinned)
+            yield from pins(name for name in sorted(touched) if number <= ends.get(name, number))
+        if piece and number < len(own) and own[number].filename != piece.filename:
+            yield ("close", "", (), ()), None
+        if kept := tuple(name for name, end in ends.items() if end == number):
+            yield from pins(name for name in kept if name in pinned)
+            yield ("keep", "", kept, ()), None
