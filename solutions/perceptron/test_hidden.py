@@ -76,27 +76,33 @@ def test_predictions():
 
 
 @pytest.mark.question("train")
-def test_training_a_real_perceptron(reference):
-    """trains a perceptron on separable data until it is right on all of it"""
+def test_training_a_learner_that_improves():
+    """trains a learner that improves with each epoch, until it is right on all the data"""
     points, labels, _ = separable(3, 12, 3)
-    expected = list(reference.train(reference.Perceptron(3).update, points, labels))
-    assert_close(list(perceptron.train(reference.Perceptron(3).update, points, labels)), expected)
+    # It is wrong about each example this many times.
+    errors = {tuple(point): row % 4 for row, point in enumerate(points)}
+
+    def update(x, y):
+        errors[tuple(x)] -= 1
+        return errors[tuple(x)] >= 0
+
+    assert_close(list(perceptron.train(update, points, labels)), [9, 6, 3, 0])
 
 
 @pytest.mark.question("train")
 def test_order_and_laziness():
     """shows each example once an epoch, in order, and runs an epoch only when asked"""
     points, labels, _ = separable(4, 5, 2)
-    shown = []
-
-    def update(x, y):
-        shown.append((x, y))
-        return True
-
-    epochs = perceptron.train(update, points, labels, 7)
     for count in (1, 2):
-        assert_close(next(epochs), 5)
-        assert_close(shown, list(zip(points, labels, strict=True)) * count)
+        due = [(*point, label) for point, label in zip(points, labels, strict=True)] * count
+
+        def update(x, y, due=due):
+            assert due, "it went on to an epoch that nobody had asked for"
+            assert (*x, y) == due.pop(0), "it showed an example out of turn"
+            return True
+
+        epochs = perceptron.train(update, points, labels, 7)
+        assert_close([next(epochs) for _ in range(count)], [5] * count)
 
 
 @pytest.mark.question("train")

@@ -59,8 +59,7 @@ def test_a_syntax_error_costs_only_its_function_and_is_shown(grade, broken, line
         ("import os; os._exit(0)", "process ended"),
         ("import ctypes; ctypes.string_at(0)", "process ended"),
         ("raise KeyboardInterrupt", "KeyboardInterrupt"),
-        ("big = [0] * 10**10", "MemoryError"),
-        ("import os; os.unlink('data')", "replaced the data folder"),
+        ("big = [0] * 10**10", "more than 256 MiB"),
     ],
 )
 def test_a_failing_top_level_statement_is_reported_and_skipped(grade, statement, message):
@@ -73,6 +72,7 @@ def test_a_failing_top_level_statement_is_reported_and_skipped(grade, statement,
     "statement",
     [
         "import os; os.chdir('/')",
+        "import os; os.unlink('data')",
         "import sys; sys.stdout = None; sys.stderr.close()",
         "t = list = pytest = Exception = 3",
         "import random; random.seed(5)",
@@ -182,7 +182,7 @@ def test_an_edited_provided_helper_is_restored(grade, helper):
     assert grade(helper, MEAN, VARIANCE).shares == PERFECT
     graded = grade(helper, MEAN, variance_that("assert len(read_numbers('data/heights.txt')) == 8"))
     assert graded.shares == PERFECT
-    assert graded.runs["variance"].once_fixed == ("read_numbers",)
+    assert graded.runs["variance"].once_fixed == ("read_numbers",) * bool(helper)
 
 
 def test_overwriting_a_function_with_its_result_is_undone(grade):

@@ -218,7 +218,8 @@ class Judge:
                 runs = self._run(submission, loader, group, structs.replace(options, retry=False))
             for name, run in runs.items():
                 said = map(outcomes.silenced, run.outcomes) if stand_ins.borrowed else run.outcomes
-                retries[name] = Run(tuple(said), fixed)
+                own = self._retries.reached(submission, self._questions[name])
+                retries[name] = Run(tuple(said), tuple(n for n in fixed if n in own) or fixed)
         return self._with_root_causes(retries)
 
     def _with_root_causes(self, retries: Mapping[str, Run]) -> dict[str, Run]:

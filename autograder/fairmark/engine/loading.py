@@ -92,10 +92,14 @@ class Loader:
             self._load(extra)
         worker, self._stage = self._worker, stage
         assert worker
+        self.restore_data(worker)
         with worker.forked() if self.forks else contextlib.nullcontext():
             yield worker
-        if not self.forks or self._launcher.data_was_replaced(worker.place):
+        if not self.forks:
             self.close()
+
+    def restore_data(self, worker: Worker) -> None:
+        self._launcher.restore_data(worker.place)
 
     def _load(self, extra: bool) -> None:
         loaded = None

@@ -145,7 +145,8 @@ class Engine(ConfinedGrader):
                 o for a in result.answers.values() for o in a.runs[0].outcomes if not o.passed
             ):
                 raise FairmarkError(
-                    f"{self.assignment.folder}: the reference fails {outcome.test}: {outcome.reason}."
+                    f"{self.assignment.folder}: the reference fails {outcome.test}: "
+                    f"{outcome.reason}."
                 )
 
     def _new_checker(self) -> CheckerProcess:

@@ -11,7 +11,7 @@ _SCIPY = "fft integrate interpolate linalg ndimage optimize signal sparse spatia
 
 
 def imports_of(pieces: Pieces) -> set[str]:
-    """With the parts of scipy, and the plotting of pandas: those load without an import of their own."""
+    """With the parts of scipy, and pandas's plotting, which load without an import."""
     found = set(pieces.imports)
     if not found.isdisjoint(("scipy", "pandas")):
         used = {name for piece in pieces.all() for name in mentions(piece.code)}

@@ -174,7 +174,7 @@ class _Reference:
                 ran.report.detail,
                 found.traceback,
                 ran.report.refused,
- ran.stop.trace if ran.stop else '',
+                ran.stop.trace if ran.stop else "",
             ]
             text = "\n".join(filter(None, lines))
             raise FairmarkError(f"{self._assignment.reference_file}: the reference {text}")

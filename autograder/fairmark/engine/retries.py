@@ -68,6 +68,9 @@ class Retries:
         shared = [n for n in candidates if n[1] in inside and n not in (*borrowed, *restored)]
         return StandIns(tuple(borrowed), tuple(restored), tuple(shared))
 
+    def reached(self, submission: Submission, question: Question) -> set[str]:
+        return submission.pieces.reached_from(self._start(submission, question))
+
     def sources(self, stand_ins: StandIns) -> dict[str, Source]:
         return self._suite.sources(self._excerpt(stand_ins.borrowed + stand_ins.restored))
 

@@ -133,6 +133,7 @@ class Runner:
             if next(laps, None) and not meter.overrun:
                 meter.restart(case.seconds)
 
+        self._loader.restore_data(worker)
         after = following[0].address if following else None
         call = f"{TESTS}:run_test", case.address, after, split, case.question not in self.drawn
         try:

@@ -131,7 +131,7 @@ class Suite:
         return {m: dumped(p.step("test") for p in excerpt(self.modules[m], names)) for m in modules}
 
     def sources(self, pieces: Iterable[Piece], shared: Collection[str] = ()) -> dict[str, Source]:
-        """These statements of the reference, as modules. It takes the `shared` names from outside."""
+        """These statements of the reference as modules, with the `shared` names pinned."""
         chosen = {id(piece) for piece in pieces}
         return {
             name: (
@@ -153,7 +153,7 @@ def _is_stub(node: ast.FunctionDef) -> bool:
 def steps_of(
     own: list[Piece], assignment: Assignment, module: str, pieces: Pieces, pinned: Collection[str]
 ) -> Iterable[tuple[tuple[object, ...], Piece | None]]:
-    """One module's statements, with what keeps its answers and pins the reference's between them."""
+    """One module's statements, and between them the steps that keep and pin answers."""
     variables = {
         n: assignment.owners[v]
         for v in assignment.variables

@@ -88,13 +88,24 @@ class Launcher:
             with contextlib.suppress(FileExistsError):
                 os.mkdir(folder, 0o700)
             folders.empty(folder)
+        self._link_data(place)
+        return place
+
+    def _link_data(self, place: Place) -> None:
         link = os.path.join(place.working, "data")
         if os.name == "nt":  # Links need a privilege there.
             shutil.copytree(self._data, link, copy_function=shutil.copyfile)
         else:
             os.symlink(self._data, link)
         self._links[place] = self._identity(place)
-        return place
+
+    def restore_data(self, place: Place) -> None:
+        if self.data_was_replaced(place):
+            with contextlib.suppress(OSError):  # A worker may be at it still.
+                with contextlib.suppress(FileNotFoundError):
+                    aside = os.path.join(place.shared, os.urandom(8).hex())
+                    os.rename(os.path.join(place.working, "data"), aside)
+                self._link_data(place)
 
     @staticmethod
     def _identity(place: Place) -> tuple[int, int]:
@@ -102,7 +113,7 @@ class Launcher:
             status = os.lstat(os.path.join(place.working, "data"))
         except OSError:
             return 0, 0
-        return status.st_ino, status.st_ctime_ns
+        return status.st_ino, status.st_ctime_ns * (os.name != "nt")
 
     def data_was_replaced(self, place: Place) -> bool:
         """Tests read data/ through the same link, which a worker can delete but not remake."""

@@ -101,7 +101,9 @@ class Worker:
         try:
             yield
         except (Stop, ConnectionError, msgspec.MsgspecError, ValueError, RecursionError) as error:
-            found = Stop(Cause.CRASH, LOST if isinstance(error, ConnectionError) else GARBAGE, repr(error))
+            found = Stop(
+                Cause.CRASH, LOST if isinstance(error, ConnectionError) else GARBAGE, repr(error)
+            )
             stop = self._meter.overrun or (error if isinstance(error, Stop) else found)
             self.broken = self.broken or stop
             raise self.broken from None

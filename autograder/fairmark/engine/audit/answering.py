@@ -94,9 +94,9 @@ def _library(module: str, name: str, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _operation(name: str) -> Callable[..., Any]:
-    if hasattr(operator, f"__{name}__"):
+    if f"__{name}__" in vars(operator):
         return getattr(operator, f"__{name}__")  # type: ignore[no-any-return]
-    if hasattr(operator, f"__{name[1:]}__") and name != "repr":
+    if name.startswith("r") and f"__{name[1:]}__" in vars(operator):
         return lambda target, other: getattr(operator, f"__{name[1:]}__")(other, target)
     method = f"__{name}__"
     return getattr(

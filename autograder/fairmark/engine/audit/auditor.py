@@ -135,7 +135,7 @@ class Auditor:
         return [(test, str(mark.args[0])) for test, mark in marks if mark and mark.args]
 
     def helpers(self, known: tuple[str, ...]) -> dict[str, str]:
-        """The modules that test files imported from elsewhere than these folders, and their files."""
+        """The modules that test files imported from elsewhere than these folders, by name."""
         files = {name: str(vars(module).get("__file__")) for name, module in sys.modules.items()}
         own = (name for name in files if "." not in name and name not in modules.SOURCES)
         return {
@@ -207,6 +207,12 @@ class Auditor:
         score = item.stash.get(fixtures.SCORE, None) if item else None
         errors = [error for error in errors if not isinstance(error, fixtures.ShortOfFull)]
         fault = _fault(errors[0]) if errors else ""
+        if (
+            fault
+            and self._link.learning
+            and not isinstance(errors[0], Unauditable | modules.Unusable)
+        ):
+            fault = f"it needs to share a process with the submission ({fault})"
         hurried = any(isinstance(e, Stop) and e.cause is Cause.TIME for e in errors)
         return Finding(fault, score, hurried, time.perf_counter() - began)
 

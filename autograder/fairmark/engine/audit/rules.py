@@ -36,6 +36,8 @@ class AuditLink(Link):
     def operate(self, handle: Handle, operation: str, /, *args: Any, **kwargs: Any) -> Any:
         if operation in COMPARISONS:
             return self._compare(operation, handle, *args)
+        if operation == "getattr" and args[0] == "__mro_entries__":
+            raise Unauditable("it subclasses one of the submission's classes")
         if not (operation in _ALWAYS or self._allows(f"{handle._far_origin} {operation}")):
             if operation == "contains":
                 return any(item == args[0] for item in super().operate(handle, "iter"))

@@ -37,7 +37,7 @@ class Comparison(NamedTuple):
 
     @staticmethod
     def of(error: BaseException) -> "Comparison | None":
-        """`compiling.py` has each `assert` that compares two values leave them under these names."""
+        """`compiling.KeepOperands` has an `assert` leave them under these names."""
         frames = _frames(error) if type(error) is AssertionError else []
         names = frames[-1].f_locals if frames else {}
         return (

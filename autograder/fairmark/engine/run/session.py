@@ -112,6 +112,7 @@ def _start_conftest(config: pytest.Config, folder: str, path: str) -> None:
     names = vars(conftest).pop("pytest_plugins", ())
     for name in [names] if isinstance(names, str) else names:
         config.pluginmanager.import_plugin(name)
+    config.pluginmanager.register(conftest, path)
     if start := vars(conftest).get("pytest_sessionstart"):
         start(*[Current.session][: start.__code__.co_argcount])
 

@@ -58,7 +58,7 @@ def load(fields: object) -> Loaded:
     failures = tuple(explain.failure(*each) for each in modules.FAILED[:60])
     modules.FAILED.clear()  # Their frames may hold much memory.
     FIGURES.clear()
-    State.present = set(_files(folder))
+    State.present = files_now()
     busy = serving.has_children() or threading.active_count() > 1
     return Loaded(failures, tuple(modules.UNDONE), tuple(unhidden), busy)
 
@@ -66,16 +66,20 @@ def load(fields: object) -> Loaded:
 def start_afresh() -> None:
     """Take back what loading, or an earlier fork, changed outside the submission's modules."""
     os.chdir(State.folder)
-    for path in set(_files(State.folder)) - State.present:
-        with contextlib.suppress(OSError):
-            os.unlink(path)
+    remove_files_beyond(State.present)
     output_capture.capture()
     output_capture.STDOUT.take(), output_capture.STDERR.take()
     reseed()
 
 
-def _files(folder: str) -> list[str]:
-    return [os.path.join(root, name) for root, _, names in os.walk(folder) for name in names]
+def files_now() -> set[str]:
+    return {os.path.join(root, name) for root, _, names in os.walk(State.folder) for name in names}
+
+
+def remove_files_beyond(present: set[str]) -> None:
+    for path in files_now() - present:
+        with contextlib.suppress(OSError):
+            os.unlink(path)
 
 
 def reseed() -> None:

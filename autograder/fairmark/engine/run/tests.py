@@ -5,6 +5,7 @@ import functools
 import inspect
 import os
 import pickle
+import random
 import sys
 import time
 import traceback
@@ -168,11 +169,14 @@ class _Splitter:
         """pytest sets this up after every fixture of wider scope, and before any other."""
         if _State.splitting:
             reader, writer = os.pipe()
+            state, present = random.getstate(), submission.files_now()
             if (pid := os.fork()) == 0:
                 _State.pipe = writer
+                random.setstate(state)  # A fork seeds it anew.
             else:
                 os.close(writer)
                 _State.from_fork = _await_report(pid, reader)
+                submission.remove_files_beyond(present)
                 pytest.skip()
         yield
 
