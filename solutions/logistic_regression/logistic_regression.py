@@ -274,3 +274,15 @@ def plot_decision_regions(weights: np.ndarray, names: Sequence[str], largest: in
     axes.set(xlabel='count of "bank"', ylabel='count of "current"')
     axes.legend()
     return axes
+
+
+def own_features(text: str) -> list[float]:
+    """Return from 1 to 10 numbers of your own choosing that tell older speeches from newer ones.
+
+    `text` is a passage of about 250 words. Every passage must give the same number of features,
+    all finite. Compute them from `text` alone, and read no file. They are centred and scaled for
+    you, and a bias is added.
+    """
+    # Older speeches have long, formal sentences. Newer ones use contractions and name the country.
+    counts = term_frequencies(text, split_words("the of which shall america"))
+    return [*counts, text.count("'"), text.count(".")]

@@ -23,7 +23,7 @@ QUOTING = {
     "probability": ["best_code", "independence_in_speeches"],
     "maximum_likelihood": ["reversing_some_edges"],
     "naive_bayes": ["error_analysis", "speeches_in_folds"],
-    "logistic_regression": ["penalty_and_sparsity"],
+    "logistic_regression": ["penalty_and_sparsity", "judging_features"],
     "perceptron": ["reading_the_experiment"],
 }
 NO_SPEECH_IS_SPLIT = """

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from fairmark.records import Verdict
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -124,3 +126,57 @@ def test_only_a_data_file_sought_in_another_folder_draws_the_advice_on_paths(tmp
     assert "FileNotFoundError: [Errno 2] No such file or directory: 'notes.txt'" in output
     assert "it looks for bigram.txt in another folder" in output
     assert "notes.txt in another folder" not in output
+
+
+@pytest.mark.parametrize(
+    ("features", "least", "most"),
+    [
+        ("[1.0]", 0, 0),
+        ("term_frequencies(text, ['of'])", 0.4, 0.7),
+        ("[text.count(chr(39))]", 0.7, 0.9),
+        ("term_frequencies(text, split_words('the of which shall america s t a b c d'))", 0, 0),
+        ("[float('nan')]", 0, 0),
+        ("[YEARS.get(text[:40], 0)]", 0, 0),
+    ],
+    ids=["constant", "weak", "good", "eleven", "nan", "looked up"],
+)
+def test_own_features_earn_points_by_their_accuracy(grade, solution, features, least, most):
+    rows = solution("logistic_regression").read_passages(ROOT / "data/passages/passages.csv")
+    years = {row["text"][:40]: int(row["speech"][:4]) for row in rows}
+    code = f"YEARS = {years}\ndef own_features(text): return {features}"
+    assert (
+        least <= grade("logistic_regression", "own_features", code).shares["own_features"] <= most
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "question", "code"),
+    [
+        (
+            "logistic_regression",
+            "label_scores",
+            "def label_scores(weights, features): return [weights @ x for x in features]",
+        ),
+        (
+            "logistic_regression",
+            "binary_gradient",
+            """
+            def binary_gradient(weights, *data):
+                return numerical_gradient(lambda w: binary_loss(w, *data), weights)
+            """,
+        ),
+        (
+            "maximum_likelihood",
+            "binomial_mle_steps",
+            """
+            def binomial_mle_steps(n, x, p, tolerance):
+                step = (x - n * p) * p * (1 - p) / (n * p * p - 2 * x * p + x)
+                done = abs(step) < tolerance
+                return [p + step, *([] if done else binomial_mle_steps(n, x, p + step, tolerance))]
+            """,
+        ),
+    ],
+)
+def test_another_method_than_the_text_asks_for_costs_the_question(grade, name, question, code):
+    graded = grade(name, question, code)
+    assert (graded.shares[question], graded.verdicts(question)) == (0, {Verdict.BROKE_RULE})

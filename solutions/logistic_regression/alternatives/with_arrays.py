@@ -135,3 +135,9 @@ def plot_decision_regions(weights, names, largest=10):
     plt.ylabel("Current")
     plt.figlegend(loc="upper left")
     return plt.gca()
+
+
+def own_features(text):
+    groups = ["of the", "which shall", "america american americans", "you tonight", "s t ve re ll"]
+    counts = [np.log1p(term_frequencies(text, group.split()).sum()) for group in groups]
+    return np.array([*counts, np.mean([len(word) for word in split_words(text)]), 1e9])
