@@ -15,10 +15,10 @@ import homework
 
 CORES = len(os.sched_getaffinity(0))
 PEERS = {
-    "pytest": ["pytest"],
+    "pytest": ["pytest", "numpy"],
     "pytest-data": ["pytest", "matplotlib", "pandas"],
-    "otter": ["otter-grader>=7,<8", "ipykernel"],
-    "nbgrader": ["nbgrader>=0.9.5,<0.10"],
+    "otter": ["otter-grader>=7,<8", "ipykernel", "numpy"],
+    "nbgrader": ["nbgrader>=0.9.5,<0.10", "numpy"],
 }
 OTTER_RUN = """
 import pathlib, sys
@@ -62,18 +62,18 @@ def write_notebook(path, cells):
     path.write_text(json.dumps(notebook), encoding="utf-8")
 
 
-def otter(python, folder, size, students, sample):
-    homework.write_data(folder, size)
+def otter(python, folder, kind, students, sample):
+    homework.write_data(folder, kind.size)
     with zipfile.ZipFile(folder / "autograder.zip", "w") as archive:
         archive.writestr("otter_config.json", "{}")
         for file in (folder / "data").iterdir():
             archive.write(file, f"files/data/{file.name}")
-        for question, conditions in homework.checks(folder).items():
+        for question, conditions in homework.checks(folder, kind.size).items():
             cases = [{"code": f">>> {condition}\nTrue"} for condition in conditions]
             test = {"name": question, "points": homework.POINTS, "suites": [{"cases": cases}]}
             archive.writestr(f"tests/{question}.py", f"OK_FORMAT = True\ntest = {test!r}")
     for number, student in enumerate(students):
-        cells = ["import otter\ngrader = otter.Notebook()", *homework.solution(number)]
+        cells = ["import otter\ngrader = otter.Notebook()", *homework.solution(number, kind)]
         cells.append(homework.SET_UP)
         write_notebook(folder / f"class/{student}.ipynb", [(cell, None) for cell in cells])
     files = [f"class/{student}.ipynb" for student in sample]
@@ -85,16 +85,16 @@ def otter(python, folder, size, students, sample):
     return times, marks, ["autograder.zip", "class"]
 
 
-def nbgrader(python, folder, size, students, sample):
-    homework.write_data(source := folder / "source/ps1", size)
+def nbgrader(python, folder, kind, students, sample):
+    homework.write_data(source := folder / "source/ps1", kind.size)
     fixed = [(homework.SET_UP, {"grade_id": "set_up", "locked": True})]
-    for question, conditions in homework.checks(source).items():
+    for question, conditions in homework.checks(source, kind.size).items():
         for number, condition in enumerate(conditions):
             tags = {"grade_id": f"{question}_{number}", "grade": True, "locked": True, "points": 1}
             fixed.append((f"assert {condition}", tags))
 
     def write(path, student):
-        own = enumerate(homework.solution(student))
+        own = enumerate(homework.solution(student, kind))
         answers = [(code, {"grade_id": f"answer_{n}", "solution": True}) for n, code in own]
         write_notebook(path / "p.ipynb", answers + fixed)
 

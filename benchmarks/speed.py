@@ -1,6 +1,6 @@
 """fairmark beside otter, nbgrader, plain pytest and the floor, on one homework and the same cores.
 
-    python benchmarks/speed.py ENVIRONMENTS [--size light] [--only-pytest]
+    python benchmarks/speed.py ENVIRONMENTS [--size light] [--style numpy] [--only-pytest]
 
 Each peer gets an environment of its own under ENVIRONMENTS, with compiled bytecode. fairmark and
 the floor grade 200 distinct submissions. The slower peers grade the first of them, and their time
@@ -22,8 +22,8 @@ import homework
 import peers
 from measuring import grade
 
-FORKING = "fairmark, no call pure"
-TOOLS = ("fairmark", FORKING, "plain pytest", "otter", "nbgrader", "floor")
+UNAUDITED = "fairmark, audit = false"
+TOOLS = ("fairmark", UNAUDITED, "plain pytest", "otter", "nbgrader", "floor")
 FLOOR = """
 import pathlib, sys
 set_up, *checks = [compile(text, "", "exec") for text in {code!r}]
@@ -57,9 +57,9 @@ def plain_pytest(python: Path, source: Path, files: list[Path]) -> tuple[float, 
     return time.monotonic() - began, {name: n for part in shares for name, n in part.items()}
 
 
-def floor(source: Path, files: list[Path]) -> float:
+def floor(source: Path, size: str, files: list[Path]) -> float:
     """The students' code and the checks alone, in one warm interpreter for each core."""
-    checks = [line for lines in homework.checks(source).values() for line in lines]
+    checks = [line for lines in homework.checks(source, size).values() for line in lines]
     script = FLOOR.format(code=[homework.SET_UP, *checks])
     commands = [(source, ["-c", script, *files[n :: peers.CORES]]) for n in range(peers.CORES)]
     return peers.timed(sys.executable, commands)[0]
@@ -71,31 +71,32 @@ def agree(tool: str, theirs: dict[str, float], ours: dict[str, dict[str, str]]) 
             sys.exit(f"{student}: {tool} gave {total}, and fairmark {ours[student]['total']}")
 
 
-def one_round(size: str, folder: Path, options: argparse.Namespace) -> dict[str, float]:
+def one_round(
+    kind: homework.Homework, folder: Path, options: argparse.Namespace
+) -> dict[str, float]:
     """Each grader's seconds for a submission, and the MiB of our largest process."""
-    source = homework.write_assignment(folder / "source", size)
-    files = sorted(homework.write_class(folder / "class", options.students).iterdir())
+    source = homework.write_assignment(folder / "source", kind.size)
+    files = sorted(homework.write_class(folder / "class", options.students, kind).iterdir())
     students = [file.stem for file in files]
-    # After this import no function is known to be pure, so every test that makes a call forks.
-    impure = homework.write_class(folder / "impure", options.students, "from math import *")
-    forking = grade(source, impure, folder / "out-impure")
     native = grade(source, folder / "class", folder / "out")
-    agree("forking", {s: float(m["total"]) for s, m in forking.marks.items()}, native.marks)
     sample, python = files[: 2 * options.peer_students], peers.environment(options.envs, "pytest")
     seconds, passed = plain_pytest(python, source, sample)
     agree("pytest", dict(passed), native.marks)
     found = {
         "MiB": native.largest_mib,
         "fairmark": native.seconds / len(files),
-        FORKING: forking.seconds / len(files),
         "plain pytest": seconds / len(sample),
-        "floor": floor(source, files) / len(files),
+        "floor": floor(source, kind.size, files) / len(files),
     }
+    if kind.size == "compute":
+        settings = source / "assignment.toml"
+        settings.write_text(settings.read_text().replace("uses = []", "uses = []\naudit = false"))
+        found[UNAUDITED] = grade(source, folder / "class", folder / "bare").seconds / len(files)
     for peer in () if options.only_pytest else (peers.nbgrader, peers.otter):
         name, few = peer.__name__, students[: options.peer_students]
         (course := folder / name).mkdir()
         python = peers.environment(options.envs, name)
-        (seconds, _), marks, arguments = peer(python, course, size, students, few)
+        (seconds, _), marks, arguments = peer(python, course, kind, students, few)
         totals = {student: sum(scores.values()) for student, scores in marks.items()}
         imported = grade(*(course / argument for argument in arguments), course / "out")
         agree(name, totals, native.marks)
@@ -104,12 +105,12 @@ def one_round(size: str, folder: Path, options: argparse.Namespace) -> dict[str,
     return found
 
 
-def compare(size: str, options: argparse.Namespace) -> None:
+def compare(kind: homework.Homework, options: argparse.Namespace) -> None:
     """A machine's speed drifts, so the graders take turns, and each ratio is within a round."""
     rounds = []
     for _ in range(options.runs):
         with tempfile.TemporaryDirectory() as folder:
-            rounds.append(one_round(size, Path(folder), options))
+            rounds.append(one_round(kind, Path(folder), options))
 
     def ratio(tool: str, base: str) -> str:
         if base not in rounds[0] or tool == base:
@@ -119,7 +120,9 @@ def compare(size: str, options: argparse.Namespace) -> None:
 
     for tool in (tool for tool in TOOLS if tool in rounds[0]):
         ratios = " | ".join(ratio(tool, base) for base in ("fairmark", f"{tool}'s format"))
-        print(f"| {size} | {tool} | {median(each[tool] for each in rounds):.3f} | {ratios} |")
+        print(
+            f"| {kind.size}, {kind.style} | {tool} | {median(each[tool] for each in rounds):.3f} | {ratios} |"
+        )
     print(f"Largest process: {max(each['MiB'] for each in rounds):.0f} MiB", file=sys.stderr)
 
 
@@ -127,6 +130,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("envs", type=Path, metavar="ENVIRONMENTS")
     parser.add_argument("--size", choices=homework.SIZES, action="append")
+    parser.add_argument("--style", choices=homework.STYLES, action="append")
     parser.add_argument("--students", type=int, default=200)
     parser.add_argument("--peer-students", type=int, default=20)
     parser.add_argument("--runs", type=int, default=3, help="the median counts")
@@ -135,7 +139,8 @@ def main() -> None:
     print("| homework | grader | s per submission | ÷ fairmark | ÷ fairmark on its format |")
     print("|---|---|--:|--:|--:|")
     for size in options.size or homework.SIZES:
-        compare(size, options)
+        for style in options.style or homework.STYLES[: 1 if size == "compute" else None]:
+            compare(homework.Homework(size, style), options)
 
 
 if __name__ == "__main__":

@@ -42,6 +42,7 @@ class CheckerProcess:
             start_new_session=True,  # Ctrl-C is for the main process, which then hangs up.
         )
         self._baseline: object = None
+        self._busy = True  # Until it first answers, there is nothing to wait for.
 
     def send(self, value: object) -> None:
         assert self._process.stdin
@@ -55,23 +56,28 @@ class CheckerProcess:
             reply = pickle.load(self._process.stdout)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             raise SandboxError("the process that holds the tests died") from None
+        self._busy = False
         if isinstance(reply, Exception):
             raise reply
         return reply
 
     def call(self, job: str, arguments: tuple[Any, ...], baseline: object) -> Any:
         """`baseline` is what the reference's run taught. It is sent only when it is new."""
+        self._busy = True
         self.send((job, arguments, None if baseline is self._baseline else baseline))
         self._baseline = baseline
         return self._receive()
 
     def hang_up(self) -> None:
-        """Its workers and its zygote end with it."""
-        self._process.kill()
+        """Its zygote and its workers end with it."""
+        assert self._process.stdin
+        if self._busy:
+            self._process.kill()
+        with contextlib.suppress(OSError):
+            self._process.stdin.close()
 
     def close(self) -> None:
+        assert self._process.stdout
         self.hang_up()
         self._process.wait()
-        for pipe in filter(None, (self._process.stdin, self._process.stdout)):
-            with contextlib.suppress(OSError):
-                pipe.close()
+        self._process.stdout.close()

@@ -5,6 +5,8 @@ but its behaviour. We pass each call across.
 """
 
 import ast
+import contextlib
+import functools
 from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
 from typing import Any
@@ -20,6 +22,7 @@ from fairmark.engine.loading import Loader, Stage
 from fairmark.engine.submission import Submission
 from fairmark.records import Answer, Hint, Outcome, Program, Run, Test, Verdict
 from fairmark.sandbox.meter import Stop
+from fairmark.sandbox.supervisor import Worker
 
 _BOTH_ENDS = "fairmark.engine.audit.student_tests"
 _MOST_TESTS = 1000
@@ -142,43 +145,48 @@ class _Marker:
         first_failure: bool,
     ) -> list[str]:
         """Run tests until one ends a worker. Return those that are left."""
-        assignment, question = self._assignment, self._question
+        question = self._question
         seconds = self._options.seconds or self._judge.seconds(LOADING, question)
-        exposed: dict[str, list[str]] = {name: [] for name in assignment.modules}
-        del exposed[module_name(question.student_tests)]
-        for name in (*assignment.owners, *assignment.provided, *question.catches):
-            if name not in assignment.files:
-                exposed.setdefault(assignment.locate(name)[0], []).append(
-                    assignment.locate(name)[1]
-                )
-        try:
-            with code.fresh(Stage.HIDDEN) as tested, theirs.fresh(Stage.HIDDEN) as worker:
-                meter = tested.meter(seconds)
-                tested.call(meter, f"{_BOTH_ENDS}:expose", exposed, list(assignment.given))
-
-                def call(function: str, *arguments: Any, returns: Any) -> Any:
-                    own = worker.meter(seconds)
-                    meter.restart(seconds)
-
-                    def relay(request: object) -> object:
-                        with own.paused():
-                            return tested.call(
-                                meter, f"{_BOTH_ENDS}:perform", request, returns=msgspec.Raw
-                            )
-
-                    return worker.call(
-                        own,
-                        f"{_BOTH_ENDS}:{function}",
-                        *arguments,
-                        returns=returns,
-                        on_question=relay,
-                    )
-
-                found = call("collect", question.student_tests, exposed, returns=list[str])
-                tests = found[:_MOST_TESTS] if tests is None else list(tests)
-                while tests and not (first_failure and not all(verdicts.values())):
-                    verdicts[test := tests.pop(0)] = False
-                    verdicts[test] = call("passes", test, tests[:1], returns=bool)
-        except Stop:
-            pass
+        with (
+            contextlib.suppress(Stop),
+            code.fresh(Stage.HIDDEN) as tested,
+            theirs.fresh(Stage.HIDDEN) as worker,
+        ):
+            call = functools.partial(_relayed, worker, tested, seconds)
+            opened = _opened(self._assignment, question)
+            exposed = _relayed(tested, worker, seconds, "expose", *opened, returns=Any)
+            found = call("collect", question.student_tests, exposed, returns=list[str])
+            tests = found[:_MOST_TESTS] if tests is None else list(tests)
+            while tests and not (first_failure and not all(verdicts.values())):
+                verdicts[test := tests.pop(0)] = False
+                verdicts[test] = call("passes", test, tests[:1], returns=bool)
         return tests if tests and verdicts else []
+
+
+def _opened(assignment: Assignment, question: Question) -> tuple[dict[str, list[str]], list[str]]:
+    """The names that a student's tests may use by module, and the modules that are given whole."""
+    named: dict[str, list[str]] = {name: [] for name in assignment.modules}
+    del named[module_name(question.student_tests)]
+    for name in {*assignment.owners, *assignment.provided, *question.catches} - {*assignment.files}:
+        module, bare = assignment.locate(name)
+        named.setdefault(module, []).append(bare)
+    code = (file for file in assignment.given if file.endswith(".py") and "__" not in file)
+    return named, [
+        module_name(f) for f in code if b"pytest" not in assignment.given[f].read_bytes()
+    ]
+
+
+def _relayed(
+    worker: Worker, other: Worker, seconds: float, function: str, *arguments: Any, returns: Any
+) -> Any:
+    """Call one worker, and pass on what each then asks of the other."""
+    meters = {each: each.meter(seconds) for each in (worker, other)}
+
+    def call(one: Worker, another: Worker, function: str, *arguments: Any, returns: Any) -> Any:
+        def relay(request: object) -> object:
+            return call(another, one, "perform", request, returns=msgspec.Raw)
+
+        path = f"{_BOTH_ENDS}:{function}"
+        return one.call(meters[one], path, *arguments, returns=returns, on_question=relay)
+
+    return call(worker, other, function, *arguments, returns=returns)

@@ -91,9 +91,7 @@ class Link:
         return cls is Handle
 
     def describe(self, value: object) -> list[Any]:
-        if type(value) is not Handle:
-            raise TypeError(f"a {type(value).__name__} can't be passed to the code under test")
-        return [value._far_key if type(value._far_key) is int else list(value._far_key)]  # type: ignore[arg-type]
+        raise NotImplementedError
 
     def locate(self, number: int, classes: list[str], compares: bool, member: str) -> object:
         names = tuple(str(name) for name in classes[:50])

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from fairmark.engine.audit import answering
-from fairmark.engine.audit.codec import Codec
+from fairmark.engine.audit.handle import Handle
 from fairmark.engine.audit.link import Link
 from fairmark.engine.audit.messages import Reply, Request
 from fairmark.engine.audit.proxy import Surroundings, proxy_module
@@ -20,24 +20,49 @@ from fairmark.testing import fixtures, scripts
 # These would lead from a function or a generator to its code.
 _CLOSED = re.compile(r"__|(gi|cr|ag|tb|f|co)_")
 _LIBRARY = {("random", "seed"), ("numpy.random", "seed"), ("sys", "setrecursionlimit")}
+_FRAMES = re.compile(r"(?m)^  .*\n")  # Of a traceback.
 _exposed: dict[str, list[str]] = {}
+
+
+class _TwoWayLink(Link):
+    """Either end may lend the other an object, such as a function to call back."""
+
+    def is_opaque(self, cls: type) -> bool:
+        return cls is Handle or answering.Objects.is_opaque(cls)
+
+    def describe(self, value: object) -> list[Any]:
+        return [value._far_key] if type(value) is Handle else answering.Objects.describe(value)
+
+    def locate(self, key: Any, *description: Any) -> object:
+        if description:
+            return super().locate(key, *description)
+        if type(key) is not int and (key[0] not in _exposed or key[1]):
+            raise KeyError(key)
+        return answering.locate(key)
+
+
+def _connect() -> Link:
+    link = _TwoWayLink({})
+    link.send = lambda request: msgspec.convert(serving.ask(request), Reply)
+    answering.CODEC = link.codec
+    submission.start_afresh()
+    return link
 
 
 def collect(file: str, exposed: dict[str, list[str]]) -> list[str]:
     """In the worker with the student's tests."""
-    link = Link({})
-    surroundings = Surroundings(link)
+    link = _connect()
+    surroundings, ask = Surroundings(link), link.send
+    assert ask
 
     def send(request: Request) -> Reply:
         surroundings.catch_up()
-        return msgspec.convert(serving.ask(request), Reply)
+        return ask(request)
 
     link.send = send
-    submission.start_afresh()
     surroundings.watch_seeds()
     for name, names in exposed.items():
         proxy_module(name, link, names)
-    Current.on_shared_fixture = lambda: None
     Current.session.config.stash[fixtures.SCRIPT_RUNNER] = lambda *arguments: scripts.Finished(
         *link.request("script", ("", ""), arguments, {})
     )
@@ -50,68 +75,44 @@ def passes(test: str, following: list[str]) -> bool:
     return tests.run_test((test, 0), after, False, False).ending == "passed"
 
 
-def expose(exposed: dict[str, list[str]], given: list[str]) -> None:
-    """In the worker with the code. A mistake takes the name of what it replaces."""
-    submission.start_afresh()
-    for module, names in exposed.items():
-        _exposed[module] = names
-        if names:
-            found = vars(importlib.import_module(module))
-            if f"{module.replace('.', '/')}.py" in given:  # All of it is theirs to use.
-                names += [name for name in found if not name.startswith("_")]
-            for name in names:
-                if (
-                    type(found.get(name)) in (FunctionType, type)
-                    and found[name].__module__ in modules.SOURCES
-                ):
-                    found[name].__name__ = found[name].__qualname__ = name
-                    found[name].__module__ = module
+def expose(named: dict[str, list[str]], whole: list[str]) -> dict[str, list[str]]:
+    """In the worker with the code. Open these names, and these modules' public ones."""
+    _connect()
+    _exposed.update(named)
+    for module in whole:
+        names = vars(importlib.import_module(module))
+        _exposed[module] = [name for name in names if not name.startswith("_")]
+    for module, wanted in named.items():
+        for name in wanted:  # A mistake takes the name of what it replaces.
+            found = getattr(importlib.import_module(module), name, None)
+            if isinstance(found, FunctionType | type) and found.__module__ in modules.SOURCES:
+                found.__name__, found.__qualname__, found.__module__ = name, name, module
+    return _exposed
 
 
 def perform(fields: object) -> Reply:
-    """Unlike an audit's, these requests come from a student, so nothing is unpickled."""
+    """Unlike an audit's, these requests may come from a student, so nothing is unpickled."""
     request = msgspec.convert(fields, Request)
+    operation = request.operation
 
-    def act(*args: Any, **kwargs: Any) -> Any:
-        operation, target = request.operation, args[0]
+    def act(target: Any, /, *args: Any, **kwargs: Any) -> Any:
         if operation in ("getattr", "setattr", "delattr", "patch"):
-            _require_open(target, args[1])
-        elif (operation == "library" and (target, args[1]) not in _LIBRARY) or operation == "state":
+            _require_open(target, args[0])
+        elif operation == "state" or (operation == "library" and (target, args[0]) not in _LIBRARY):
             return None
-        elif isinstance(target, ModuleType):
+        elif type(target) is ModuleType:
             raise TypeError("a module has only its names to offer")
         elif operation == "script" and target not in submission.State.plan.files:
             raise FileNotFoundError(target)
-        found = answering.ACTIONS[operation](*args, **kwargs)
-        # A traceback would show the code.
+        found = answering.ACTIONS[operation](target, *args, **kwargs)
         return (
-            (found[0], _TRACEBACK.sub("", found[1]), found[2], "")
-            if operation == "script"
-            else found
+            (found[0], _FRAMES.sub("", found[1]), found[2], "") if operation == "script" else found
         )
 
-    return answering.answer(request, _decode, act)
+    return answering.answer(request, answering.CODEC.decode, act)
 
 
-_TRACEBACK = re.compile(r"(?m)^  .*\n")
-
-
-def _decode(data: bytes) -> Any:
-    return _CODEC.decode(data)
-
-
-class _Objects(answering.Objects):
-    @staticmethod
-    def locate(key: Any, *description: object) -> Any:
-        if type(key) is not int and (key[0] not in _exposed or key[1]):
-            raise KeyError(key)
-        return answering.locate(key)
-
-
-_CODEC = Codec(_Objects)
-
-
-def _require_open(target: object, name: str) -> None:
-    is_module = isinstance(target, ModuleType)
-    if name not in _exposed.get(target.__name__, ()) if is_module else _CLOSED.match(name):  # type: ignore[attr-defined]
+def _require_open(target: Any, name: str) -> None:
+    is_module = type(target) is ModuleType
+    if name not in _exposed.get(target.__name__, ()) if is_module else _CLOSED.match(name):
         raise AttributeError(name)
