@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 
+import pytest
 from msgspec.structs import replace
 
 from fairmark.records import Outcome, Verdict
@@ -65,9 +66,10 @@ def test_the_panel_stays_where_it_was_scrolled(book, marker):
     assert page.eval_on_selector("#panel", "panel => panel.scrollTop") == top > 100
 
 
-def test_credit_goes_only_to_those_whose_code_is_on_the_page(book, marker):
+@pytest.mark.parametrize("name", ["mean", "misnamed"])
+def test_credit_goes_only_to_those_whose_code_is_on_the_page(book, marker, name):
     for index in range(VERSIONS + 3):
-        coded(book, f"s{index}", f"def mean(x):\n    return open('file {index}.')", RAISED)
+        coded(book, f"s{index}", f"def {name}(x):\n    return open('file {index}.')", RAISED)
     page = marker("mark/{}/mean", "s0")
     for expected in (VERSIONS, 3):
         shown, before = page.inner_text(".theirs"), points(book, "mean")

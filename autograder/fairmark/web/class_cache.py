@@ -10,7 +10,7 @@ from fairmark.gradebook import PENALTY, FlagKind, Gradebook, Item, Mark, Marks, 
 from fairmark.report.class_view import ClassView
 from fairmark.report.staff import behaviour, failed_tests
 from fairmark.web.hidden_names import Names
-from fairmark.web.question_code import question_code
+from fairmark.web.question_code import question_code, whole_code
 
 HELD = 120  # Seconds for which others pass over the answer that a marker has open.
 
@@ -125,11 +125,13 @@ class ClassCache:
         return self._names
 
     def code(self, book: Gradebook, question: Question, student: str) -> str:
-        program = self.marks[student].handin.program
-        if program and (program, question.name) not in self._code:
-            found = question_code(book.program(program), question, self.scheme)
-            self._code[program, question.name] = found
-        return self._code.get((program, question.name), "")
+        """What a marker reads to judge this answer: all of the code, if no part stands for it."""
+        if not (key := self.marks[student].handin.program):
+            return ""
+        if (key, question.name) not in self._code:
+            self._code[key, question.name] = question_code(book.program(key), question, self.scheme)
+        found = self._code[key, question.name]
+        return found if found or question.manual else whole_code(book.program(key))
 
     def groups(self, question: str) -> list[list[str]]:
         """Those who gave the same answer, or the same wrong values, largest group first."""

@@ -45,6 +45,8 @@ def question_code(program: Program, question: Question, scheme: Scheme) -> str:
     files = {scheme.module: program.cells, **files}
     if question.file:
         return whole_code(Program("", tuple(files.get(module_name(question.file), ()))))
+    if sum(len(cell.source) for cells in files.values() for cell in cells) > 5 * LONGEST:
+        return ""  # Searching it would hold up every marker.
     trees = {name: [*_statements(_counting(cells, question))] for name, cells in files.items()}
     others = [*scheme.provided, *(name for each in scheme.questions for name in each.names)]
     found = answer_statements(question, trees, scheme.module, others)
