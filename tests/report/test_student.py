@@ -187,6 +187,11 @@ def test_a_broken_rule_is_told_once_with_its_line():
         assert [text.count(part) for part in ("✗", "is forbidden", "sorted(x)[0]")] == [1, 1, 1]
 
 
+def test_a_measure_that_earns_something_is_not_called_a_wrong_answer():
+    view = view_of(Outcome("m2", Verdict.WRONG, credit=Fraction(1, 2), measured=0.7))
+    assert "handles negatives (measured 0.7): earns part of its points" in feedback_text(view)
+
+
 def test_extra_credit_counts_in_the_total_and_not_in_what_is_possible():
     mean, variance = SCHEME.questions
     view = student_view("T", (mean, replace(variance, extra=True)), TESTS, result())

@@ -104,6 +104,8 @@ def test_the_sample_class_is_marked_by_keyboard_and_the_totals_survive_a_regrade
         file.write("On second thoughts, five folds.\n")
     again = fairmark.grade(SOURCE, work, out)
     assert "needs another look: student02\n" in again.summary
+    cause = "choosing_lambda (marking): the written answer changed."
+    on_leaving["student02"]["status_cause"] = cause
     assert table(out / "grades.csv") == on_leaving
     export = ["grades", str(out), "--format=blackboard", f"--out={tmp_path / 'lms.csv'}"]
     assert main(export) == 2

@@ -1,7 +1,8 @@
 from msgspec.structs import replace
 
+from fairmark.formats.source import load_source
 from fairmark.records import Cell, Program
-from fairmark.web.question_code import question_code
+from fairmark.web.question_code import question_code, reference_program
 from sample_records import SCHEME
 
 MEAN = SCHEME.questions[0]
@@ -39,3 +40,27 @@ def test_a_script_the_students_tests_and_a_function_are_found_in_their_own_files
     asked = {"script": "coke.py"}, {"student_tests": "test_bank.py"}, {"functions": ("a.b.f",)}
     found = [shown(Cell("def f(): 3"), others=files, **{"functions": (), **each}) for each in asked]
     assert found == list(files.values())
+
+
+def test_a_projects_reference_and_handout_cover_all_of_its_files(tmp_path):
+    files = {
+        "assignment.toml": """title = "Search"
+files = ["search.py", "greedy.py", "coke.py"]
+given = ["util.py"]
+questions.depth = { points = 1 }
+questions.pick = { points = 1, functions = ["greedy.pick"] }
+questions.coke = { points = 1, script = "coke.py" }
+""",
+        "search.py": "def depth(graph):\n    return 'SOLVED'",
+        "greedy.py": "def pick(moves):\n    return 'SOLVED'",
+        "coke.py": "'''Sells a drink.'''\nprint('SOLVED')",
+        "util.py": "class Stack: ...",
+        "test_public.py": "def test_given(): ...",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    scheme = load_source(tmp_path).scheme
+    found = [question_code(reference_program(scheme), each, scheme) for each in scheme.questions]
+    assert found == [files[name] for name in ("search.py", "greedy.py", "coke.py")]
+    assert all(part in scheme.handout for part in ("pick(moves)", "class Stack", "test_given"))
+    assert "SOLVED" not in scheme.handout

@@ -178,6 +178,8 @@ def _check(test: Test, outcome: Outcome) -> Check:
         # The rule was read from the code before any test ran, so its line tells of no hidden one.
         return Check(RULES, False, verdict, reason, Evidence(outcome.detail))
     measured = "" if outcome.measured is None else f"{outcome.measured:.6g}"
+    if measured and outcome.earned and not outcome.passed:
+        verdict = "earns part of its points"
     seen = Evidence()
     if not test.public:
         verdict += ", in a hidden test"
