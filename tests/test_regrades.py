@@ -120,7 +120,6 @@ OUTSIDE = {
 }
 
 
-@pytest.mark.xfail(strict=True, reason="the engine does not report its inputs yet")
 @pytest.mark.parametrize("path", OUTSIDE)
 def test_so_does_an_edit_to_a_file_outside_the_folder_that_the_tests_read(course, path):
     write(path, "CASES = [1, 2]" if path.endswith(".py") else "[1, 2]")
