@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from datetime import datetime
+from datetime import date, datetime
 from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, ValidationError, convert, structs
 
 from fairmark.assignment.settings import read_table, read_toml
 from fairmark.errors import FairmarkError, suggestion
@@ -20,6 +20,23 @@ from fairmark.intake import Person, read_roster
 COLUMNS = ("student", "slip_days_used", "total", "status")  # The assignments follow the first.
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _RULES = ("penalty", "grace", "cap", "attempts")
+_TABLES = {"assignments": "[assignments.hw1]", "groups": "[groups.homework]", "limits": "[limits]"}
+_TEXT = '"some text"'
+_EXAMPLES = {
+    "roster": '"roster.csv"',
+    "timezone": '"America/Chicago"',
+    "slip_days": "3",
+    "teams": "true",
+    "weight": "70",
+    "drop_lowest": "1",
+    "source": '"solutions/hw1"',
+    "due": '"2027-03-12 23:59"',
+    "out_of": "100",
+    "excused": '["ada", "bo"]',
+    "upload_mb": "20, and 200 at most",
+    "per_minute": "10",
+    "term_mb": "500",
+}
 Count = Annotated[int, Meta(ge=0, le=1000)]
 
 
@@ -117,7 +134,12 @@ class Course(Struct, frozen=True):
 
 
 def load_course(path: Path) -> Course:
-    table = _table(read_toml(path), _CourseTable, f"{path}:")
+    try:
+        document = read_toml(path)
+    except FairmarkError as error:
+        advice = ' Put times, percentages and paths in plain "quotes", with / in paths.'
+        raise FairmarkError(f"{error}{advice * path.is_file()}") from None
+    table = _table(document, _CourseTable, f"{path}:")
     read_zone(table.timezone, f"{path}: timezone")
     _check_rules(table, f"{path}:")
     roster = _beside(path, table.roster, f"{path}: roster")
@@ -166,13 +188,33 @@ def is_loopback(url: str) -> bool:
 
 
 def _table(table: Any, shape: Any, place: str) -> Any:
-    """TOML has bare numbers and times, which mean the same as they do in quotes."""
-    for key in table if isinstance(table, dict) else ():
-        if key in (*_RULES, "due", "opens", "closes"):
-            table[key] = str(table[key])
-        if key in _CourseTable.__struct_fields__ and key not in shape.__struct_fields__:
+    fields = {field.name: field for field in structs.fields(shape)}
+    for key, value in table.items() if isinstance(table, dict) else ():
+        if key in _CourseTable.__struct_fields__ and key not in fields:
             raise FairmarkError(f"{place} {key} is the whole course's. Move it above the first [.")
+        if key in ("penalty", "cap") and isinstance(value, float) and 0 < value < 1:
+            raise FairmarkError(
+                f'{place} {key} = {value} is unclear. Write "{100 * value:g}%" for a share, '
+                f'or "{value}" in quotes for points.'
+            )
+        if key in fields:
+            # TOML has bare numbers and times, which mean the same as they do in quotes.
+            given = str(value) if isinstance(value, int | float | date) else value
+            try:
+                table[key] = convert(given, fields[key].type, strict=False)
+            except ValidationError:
+                shown = str(value)[:60]
+                raise FairmarkError(f"{place} {key} can't be {shown}. {_advice(key)}") from None
+    if isinstance(table, dict) and table.keys() <= fields.keys():
+        for key in (key for key, field in fields.items() if field.required and key not in table):
+            raise FairmarkError(f"{place} {key} is missing. {_advice(key)}")
     return read_table(table, shape, place)
+
+
+def _advice(key: str) -> str:
+    if key in _TABLES:
+        return f"Give each part a heading of its own, like {_TABLES[key]}."
+    return f"Write it like {key} = {_EXAMPLES.get(key, _TEXT)}."
 
 
 def _beside(path: Path, name: str, place: str) -> Path:
