@@ -2,88 +2,32 @@
 
 import re
 from collections import defaultdict
-from datetime import date, datetime
+from datetime import datetime
 from fractions import Fraction
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import urlsplit
 
-from msgspec import Meta, Struct, ValidationError, convert, structs
+from msgspec import Struct
 
-from fairmark.assignment.settings import read_table, read_toml
 from fairmark.errors import FairmarkError, suggestion
 from fairmark.gradebook import Policy
-from fairmark.gradebook.policy import RULES, read_amount, read_duration, read_moment, read_zone
+from fairmark.gradebook.policy import read_moment, read_zone
 from fairmark.grading.enrolment import identify
 from fairmark.intake import Person, read_roster
+from fairmark.term.settings import (
+    POLICY_KEYS,
+    AssignmentTable,
+    CourseTable,
+    Group,
+    Limits,
+    check_rules,
+    checked_table,
+    read_course_table,
+)
 
 COLUMNS = ("student", "slip_days_used", "total", "status")  # The assignments follow the first.
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
-_RULES = ("penalty", "grace", "cap", "attempts")
-_TABLES = {"assignments": "[assignments.hw1]", "groups": "[groups.homework]", "limits": "[limits]"}
-_TEXT = '"some text"'
-_EXAMPLES = {
-    "roster": '"roster.csv"',
-    "timezone": '"America/Chicago"',
-    "slip_days": "3",
-    "teams": "true",
-    "weight": "70",
-    "drop_lowest": "1",
-    "source": '"solutions/hw1"',
-    "due": '"2027-03-12 23:59"',
-    "out_of": "100",
-    "excused": '["ada", "bo"]',
-    "upload_mb": "20, and 200 at most",
-    "per_minute": "10",
-    "term_mb": "500",
-}
-Count = Annotated[int, Meta(ge=0, le=1000)]
-
-
-class Limits(Struct, frozen=True):
-    """What the site takes from one student."""
-
-    upload_mb: Annotated[int, Meta(ge=1, le=200)] = 20
-    per_minute: Annotated[int, Meta(ge=1)] = 10
-    term_mb: Annotated[int, Meta(ge=1)] = 500
-
-
-class Group(Struct, frozen=True):
-    weight: Annotated[float, Meta(ge=0, le=10**6)]
-    drop_lowest: Count = 0
-
-
-class _Rules(Struct, frozen=True, kw_only=True):
-    """The keys that the course sets for all, and an assignment for itself."""
-
-    penalty: str | None = None
-    grace: str | None = None
-    cap: str | None = None
-    attempts: str | None = None
-    teams: bool | None = None
-
-
-class _AssignmentTable(_Rules, frozen=True):
-    source: str
-    due: str
-    group: str = ""
-    opens: str = ""
-    closes: str = ""
-    handout: str = ""
-    column: str = ""
-    out_of: Annotated[float, Meta(gt=0, le=10**6)] | None = None
-    excused: tuple[str | int, ...] = ()
-
-
-class _CourseTable(_Rules, frozen=True):
-    title: str
-    roster: str
-    timezone: str
-    assignments: dict[str, Any] = {}
-    groups: dict[str, Any] = {}
-    limits: dict[str, Any] = {}
-    slip_days: Count = 0
-    url: str = ""
 
 
 class Homework(Struct, frozen=True):
@@ -134,18 +78,13 @@ class Course(Struct, frozen=True):
 
 
 def load_course(path: Path) -> Course:
-    try:
-        document = read_toml(path)
-    except FairmarkError as error:
-        advice = ' Put times, percentages and paths in plain "quotes", with / in paths.'
-        raise FairmarkError(f"{error}{advice * path.is_file()}") from None
-    table = _table(document, _CourseTable, f"{path}:")
+    table = read_course_table(path)
     read_zone(table.timezone, f"{path}: timezone")
-    _check_rules(table, f"{path}:")
+    check_rules(table, f"{path}:")
     roster = _beside(path, table.roster, f"{path}: roster")
     people = {person.student: person for person in read_roster(roster)}
     groups = {
-        name: _table(group, Group, f"{path}: [groups.{name}]")
+        name: checked_table(group, Group, f"{path}: [groups.{name}]")
         for name, group in table.groups.items()
     }
     if groups and not any(group.weight for group in groups.values()):
@@ -163,7 +102,7 @@ def load_course(path: Path) -> Course:
         groups or {"": Group(1)},
         {homework.name: homework for homework in assignments},
         table.url and read_url(table.url, f"{path}: url"),
-        _table(table.limits, Limits, f"{path}: [limits]"),
+        checked_table(table.limits, Limits, f"{path}: [limits]"),
     )
 
 
@@ -185,36 +124,6 @@ def read_url(text: str, place: str) -> str:
 
 def is_loopback(url: str) -> bool:
     return urlsplit(url).hostname in LOOPBACK
-
-
-def _table(table: Any, shape: Any, place: str) -> Any:
-    fields = {field.name: field for field in structs.fields(shape)}
-    for key, value in table.items() if isinstance(table, dict) else ():
-        if key in _CourseTable.__struct_fields__ and key not in fields:
-            raise FairmarkError(f"{place} {key} is the whole course's. Move it above the first [.")
-        if key in ("penalty", "cap") and isinstance(value, float) and 0 < value < 1:
-            raise FairmarkError(
-                f'{place} {key} = {value} is unclear. Write "{100 * value:g}%" for a share, '
-                f'or "{value}" in quotes for points.'
-            )
-        if key in fields:
-            # TOML has bare numbers and times, which mean the same as they do in quotes.
-            given = str(value) if isinstance(value, int | float | date) else value
-            try:
-                table[key] = convert(given, fields[key].type, strict=False)
-            except ValidationError:
-                shown = str(value)[:60]
-                raise FairmarkError(f"{place} {key} can't be {shown}. {_advice(key)}") from None
-    if isinstance(table, dict) and table.keys() <= fields.keys():
-        for key in (key for key, field in fields.items() if field.required and key not in table):
-            raise FairmarkError(f"{place} {key} is missing. {_advice(key)}")
-    return read_table(table, shape, place)
-
-
-def _advice(key: str) -> str:
-    if key in _TABLES:
-        return f"Give each part a heading of its own, like {_TABLES[key]}."
-    return f"Write it like {key} = {_EXAMPLES.get(key, _TEXT)}."
 
 
 def _beside(path: Path, name: str, place: str) -> Path:
@@ -242,21 +151,10 @@ def _check_names(path: Path, names: list[str]) -> None:
         taken.add(name.casefold())
 
 
-def _check_rules(table: _Rules, place: str) -> None:
-    for key, amount in {"penalty": table.penalty, "cap": table.cap}.items():
-        if amount is not None:
-            read_amount(amount, Fraction(1), f"{place} {key}")
-    if table.grace is not None:
-        read_duration(table.grace, f"{place} grace")
-    if table.attempts not in (None, *RULES):
-        advice = suggestion(str(table.attempts), RULES)
-        raise FairmarkError(f'{place} attempts: "{table.attempts}" is not a rule. {advice}')
-
-
-def _homework(path: Path, name: str, course: _CourseTable, people: dict[str, Person]) -> Homework:
+def _homework(path: Path, name: str, course: CourseTable, people: dict[str, Person]) -> Homework:
     place = f"{path}: [assignments.{name}]"
-    table = _table(course.assignments[name], _AssignmentTable, place)
-    _check_rules(table, place)
+    table = checked_table(course.assignments[name], AssignmentTable, place)
+    check_rules(table, place)
     if table.group not in (course.groups or [""]):
         fault = f'"{table.group}" has no [groups.{table.group}]' if table.group else "it is missing"
         raise FairmarkError(f"{place} group: {fault}. {suggestion(table.group, course.groups)}")
@@ -274,7 +172,7 @@ def _homework(path: Path, name: str, course: _CourseTable, people: dict[str, Per
         values = (getattr(table, key), getattr(course, key), default)
         return next(value for value in values if value is not None)
 
-    rules = {key: inherited(key, getattr(Policy(), key)) for key in _RULES}
+    rules = {key: inherited(key, getattr(Policy(), key)) for key in POLICY_KEYS}
     rules |= {"due": table.due, "timezone": course.timezone, "slip_days": course.slip_days}
     try:
         excused = frozenset(identify(str(who), people.values()) for who in table.excused)

@@ -11,8 +11,8 @@ from fairmark.intake.work import read_attempt, with_earlier
 from fairmark.records import Program
 from fairmark.student.submit import without_links
 from fairmark.term import uploads
-from fairmark.term.course import Limits
 from fairmark.term.database import Database
+from fairmark.term.settings import Limits
 from fairmark.term.standing import Standing
 from fairmark.term.uploads import Upload
 

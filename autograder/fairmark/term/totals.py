@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
-from fairmark.term.course import Group
+from fairmark.term.settings import Group
 
 
 def term_total(

@@ -12,8 +12,8 @@ from fairmark.errors import FairmarkError
 from fairmark.gradebook.database import among
 from fairmark.gradebook.records import decode, encode
 from fairmark.report import StudentView, one_line
-from fairmark.term.course import Limits
 from fairmark.term.database import Database, writing
+from fairmark.term.settings import Limits
 
 MB = 10**6
 MOST_FILES = 200
