@@ -193,7 +193,7 @@ def test_a_decision_holds_for_one_student_their_code_and_that_version_of_the_tes
     book.record_handin(Handin("bo", origin="bo", program=program))
     moves(book)
     settle_all(book, keep=True)
-    assert [(m.total, m.status) for m in book.marks()] == [(6, "graded"), (5, "awaiting")]
+    assert [(marks.total, len(marks.flags)) for marks in book.marks()] == [(6, 0), (5, 1)]
     assert moves(book) == []
 
     program = hand_in(book, "ada", unconfirmed("v1"), code="again")

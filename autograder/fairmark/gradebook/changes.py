@@ -8,6 +8,8 @@ from msgspec import structs
 from fairmark.assignment import Question
 from fairmark.gradebook.records import Scheme, graded_by
 
+INPUTS = "a file that the tests read"  # A part of `Scheme.basis`.
+
 
 def outdated(old: Scheme, new: Scheme) -> str:
     """Why results under `old` don't hold under `new`, or "" if they do.
@@ -18,6 +20,8 @@ def outdated(old: Scheme, new: Scheme) -> str:
     if old.basis.keys() != new.basis.keys():
         return "fairmark changed"
     changed = [part for part in new.basis if old.basis[part] != new.basis[part]]
+    if len(changed) > 1 and INPUTS in changed:  # Most of those files are in another part too.
+        changed.remove(INPUTS)
     if _as_run(old) != _as_run(new):
         changed.append("the questions")
     elif old.tests != new.tests and not changed:

@@ -65,7 +65,7 @@ class Totals:
         unmarked = {q.manual for q in self._scheme.questions if marks[q.name].points is None}
         if False in unmarked:
             status = Status.ERROR
-        elif unmarked or late.undecided or any(flag.kind is FlagKind.AUDIT for flag in flags):
+        elif unmarked or late.undecided:
             status = Status.AWAITING
         elif handin.program:
             status = Status.GRADED

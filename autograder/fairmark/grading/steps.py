@@ -8,9 +8,8 @@ from msgspec import structs
 from fairmark.errors import FairmarkError
 from fairmark.formats.source import Grader, Source
 from fairmark.gradebook import Gradebook, Scheme, digest
+from fairmark.gradebook.changes import INPUTS
 from fairmark.gradebook.renaming import follow_renames
-
-_INPUTS = "a file that the tests read"
 
 
 def check_assignment(book: Gradebook, new: Scheme) -> None:
@@ -63,7 +62,7 @@ def adopt(
         environment=grader.environment,
         notices=getattr(grader, "notices", ()),
         inputs=tuple(inputs),
-        basis=source.scheme.basis | {"the environment": digest(environment), _INPUTS: contents},
+        basis=source.scheme.basis | {"the environment": digest(environment), INPUTS: contents},
     )
     with book.transaction(write=True):
         check_assignment(book, scheme)
