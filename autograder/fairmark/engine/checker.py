@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import pickle
+import shutil
 import signal
 import sys
 import traceback
@@ -11,7 +12,8 @@ import warnings
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from fairmark.engine.run import session, tests  # noqa: F401  (For the zygote.)
+from fairmark.engine.audit import answering  # noqa: F401  (For the zygote.)
+from fairmark.engine.run import session
 from fairmark.errors import FairmarkError
 from fairmark.sandbox.interpreter import SandboxError
 from fairmark.sandbox.launcher import FORKS, Launcher, StartedZygote, fork_zygote
@@ -71,7 +73,9 @@ def _start(orders: BinaryIO, replies: BinaryIO, zygote: StartedZygote | None) ->
             launcher.close()
             os._exit(0)
 
-        root = launcher.place("tests").working  # No worker is ever given this one.
+        (folder / "tests").mkdir(0o700)
+        root = str(folder / "tests")
+        (shutil.copytree if os.name == "nt" else os.symlink)(data, folder / "tests" / "data")
         session.host(words(root, f"{work}-tmp/audit"), serve)
 
 

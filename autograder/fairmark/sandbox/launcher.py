@@ -63,6 +63,7 @@ class Launcher:
         self._links: dict[Place, tuple[int, int]] = {}
         self._rulesets: dict[tuple[Place, bool], int] = {}
         self._zygote, self._ordering = started, threading.Lock()
+        self._ready = False
         folder.mkdir(exist_ok=True)
         folder.chmod(0o711)
         (folder / "log").touch()
@@ -83,6 +84,7 @@ class Launcher:
 
     def place(self, role: str) -> Place:
         """Empty folders for the worker in this role, with the data under data/."""
+        self._await_zygote()
         place = Place(str(self.folder / role), str(self.folder / f"{role}-tmp"))
         for folder in (place.working, place.shared):
             with contextlib.suppress(FileExistsError):
@@ -90,6 +92,13 @@ class Launcher:
             folders.empty(folder)
         self._link_data(place)
         return place
+
+    def _await_zygote(self) -> None:
+        """Its host may use the workers' folders as it starts."""
+        with self._ordering:
+            if self._zygote and not self._ready:
+                self._zygote.orders.recv(1)
+                self._ready = True
 
     def _link_data(self, place: Place) -> None:
         link = os.path.join(place.working, "data")

@@ -52,6 +52,7 @@ def _serve(profile: Profile, orders: socket.socket, own: Order | None) -> None:
     if own:
         _enter(own.place)
         serving.serve(orders)
+    orders.sendall(b".")
     Zygote(profile, orders, ((), False)).serve()
 
 

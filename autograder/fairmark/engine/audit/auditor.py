@@ -63,6 +63,7 @@ class Auditor:
     ) -> None:
         """Call this inside a `session.host` whose root is `folder`, which has data/."""
         self._launcher, self._link = launcher, AuditLink({})
+        Current.reported = not launcher.profile.forks  # Only then may a test run twice here.
         self._surroundings = Surroundings(self._link)
         files, root = suite.hidden, str(folder)
         modules.write_files(suite.given | files.contents, root)

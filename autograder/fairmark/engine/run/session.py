@@ -1,5 +1,6 @@
 """A pytest session that collects and runs tests when it is asked to, through public hooks."""
 
+import marshal
 import os
 import sys
 import time
@@ -9,6 +10,7 @@ from typing import Any
 
 import pytest
 
+from fairmark.engine.run import modules
 from fairmark.testing import fixtures
 
 _UNUSED = """assertion faulthandler pastebin setuponly setupplan stepwise
@@ -22,6 +24,13 @@ _ON_DEMAND = {
     "terminal": ("terminal", "verbos", "pytest_plugins"),
     "warnings": ("warn",),
 }
+_REPORT_HOOKS = [f"pytest_runtest_{name}" for name in ("protocol", "makereport", "logreport")]
+_WARM_UP = """import pytest
+@pytest.fixture(scope="module")
+def shared(): return 1
+@pytest.mark.parametrize("n", range(4))
+def test_cases(n): assert n == pytest.approx(n)
+""" + "".join(f"@pytest.mark.question('')\ndef test_{n}(shared): pass\n" for n in range(10))
 
 
 def arguments(root: str, temporary: str, text: str, plugins: list[str]) -> list[str]:
@@ -42,6 +51,7 @@ class Current:
     on_shared_fixture: Callable[[], None] = staticmethod(lambda: None)
     problems: list[pytest.CollectReport] = []  # noqa: RUF012
     shared: dict[str, float] = {}  # The CPU time of each fixture of wider scope.  # noqa: RUF012
+    reported = False  # Whether every test must go through all of pytest's protocol.
     _error: BaseException | None = None
 
     def __init__(self, serve: Callable[[], None]) -> None:
@@ -50,12 +60,37 @@ class Current:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> bool:
         Current.session = session
+        _warm_up()
         self._serve()
         return True
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
             self.problems.append(report)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: Any) -> bool | None:
+        """Reports take longer than most tests, so they are made only where something reads them."""
+        reads = getattr(item, "fixturenames", ()), item.keywords
+        if (
+            type(item) is not pytest.Function
+            or self.reported
+            or "tmp_path" in reads[0]
+            or "xfail" in reads[1]
+        ):
+            return None
+        hook = item.ihook
+        try:
+            hook.pytest_runtest_setup(item=item)
+            hook.pytest_runtest_call(item=item)
+        except BaseException as error:
+            Current.on_failure(error)
+        try:
+            hook.pytest_runtest_teardown(item=item, nextitem=nextitem)
+        except BaseException as error:
+            Current.on_failure(error)
+        item.funcargs.clear()
+        return True
 
     def pytest_runtest_makereport(self, item: pytest.Item, call: Any) -> pytest.TestReport:
         """Without the traceback, which takes longer to format than most tests take to run."""
@@ -92,6 +127,7 @@ def host(words: list[str], serve: Callable[[], None]) -> None:
     """Call `serve` inside a session that has collected nothing, so that forks find it warm."""
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     os.chdir(words[-1])
+    sys.dont_write_bytecode = True
     status = pytest.main(words, [Current(serve), fixtures])
     sys.exit(f"pytest ended ({status!r})")
 
@@ -102,7 +138,29 @@ def collect(folder: str, files: list[str]) -> list[pytest.Item]:
         _start_conftest(config, folder, conftest)
     if "hypothesis" in sys.modules:
         _steady_hypothesis()
-    return list(Current.session.perform_collect([os.path.join(folder, file) for file in files]))
+    items = list(Current.session.perform_collect([os.path.join(folder, file) for file in files]))
+    readers = (
+        each for name in _REPORT_HOOKS for each in getattr(config.hook, name).get_hookimpls()
+    )
+    owners = {each.function.__module__.partition(".")[0] for each in readers}
+    Current.reported |= not owners <= {"_pytest", "fairmark"}
+    return items
+
+
+def _warm_up() -> None:
+    """Fill Python's and pytest's caches here, and not in each fork."""
+    folder, name = str(Current.session.config.rootpath), "test_warm_up"
+    steps = [("run", "", (), (compile(_WARM_UP, name, "exec"),))]
+    modules.write_files({f"{name}.py": b""}, folder)
+    modules.register({name: (f"{name}.py", marshal.dumps(steps))}, folder)
+    Current.on_failure, path = lambda error: None, list(sys.path)
+    items = collect(folder, [f"{name}.py"])
+    for item, following in zip(items, [*items[1:], None], strict=True):
+        run(item, following)
+    os.unlink(modules.SOURCES.pop(name)[0])
+    del sys.modules[name]
+    sys.path[:] = path
+    Current.shared.clear()
 
 
 def _start_conftest(config: pytest.Config, folder: str, path: str) -> None:
