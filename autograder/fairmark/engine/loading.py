@@ -8,10 +8,10 @@ from typing import Any
 from fairmark.engine.run.messages import Loaded, Plan
 from fairmark.sandbox.interpreter import SandboxError
 from fairmark.sandbox.launcher import Launcher
-from fairmark.sandbox.meter import Stop
+from fairmark.sandbox.meter import Meter, Stop
 from fairmark.sandbox.supervisor import Worker
 
-_PATIENT_WITH, _GIVES_UP_AFTER = 3, 40  # Counted in steps that hang or crash.
+_PATIENT_WITH, GIVES_UP_AFTER = 3, 40  # Counted in steps that hang or crash.
 
 
 class Stage(enum.IntEnum):
@@ -29,6 +29,8 @@ class Steps:
         self._seconds, self._is_needed = seconds, is_needed
         self.fatal: dict[str, Stop] = {}
         self.longest = 0.0
+        self._interrupted: set[str] = set()
+        self._under_way: list[Meter] = []
 
     def without(self, forgiven: Collection[str]) -> "Steps":
         steps = Steps(self._seconds, self._is_needed)
@@ -51,12 +53,33 @@ class Steps:
             reply = worker.call(meter, function, *arguments, returns=returns, on_step=on_step)
         except Stop as stop:
             last = next(reversed(begun), "")
-            if not last or last in self.fatal or len(self.fatal) >= _GIVES_UP_AFTER:
+            if not last or last in self.fatal or len(self.fatal) >= GIVES_UP_AFTER:
                 raise
             self.fatal[last] = stop
             return None
         self.longest = max(self.longest, meter.used)
         return reply
+
+    def one(self, worker: Worker, name: str, *call: Any, **options: Any) -> Any:
+        """Call a function that is one step, and may ask for others. Out of time, it is interrupted
+        as in Jupyter, and gives its Stop. A fatal one raises that now, and gives it from then on."""
+        if name in self.fatal:
+            return self.fatal[name]
+        hurried = min(self._seconds, max(3, self._seconds / 10))
+        seconds = hurried if name in self._interrupted else self._seconds
+        with self._under_way[-1].paused() if self._under_way else contextlib.nullcontext():
+            self._under_way.append(meter := worker.meter(seconds, interrupts=True))
+            try:
+                reply = worker.call(meter, *call, **options)
+            except Stop as stop:
+                if stop not in self.fatal.values():  # The innermost step takes the blame.
+                    self.fatal[name] = stop
+                raise
+            finally:
+                self._under_way.pop()
+        if meter.overrun:
+            self._interrupted.add(name)
+        return meter.overrun or reply
 
 
 class Loader:

@@ -27,6 +27,10 @@ from fairmark.sandbox import readable_paths
 SETTINGS_FILE = "fairmark.toml"
 # It ends the id of a test that earns nothing, and only shows students what they were given.
 PREVIEW = " (the part that students see)"
+_UNAUDITED = (
+    "otter's and nbgrader's tests share the student's interpreter, so a student could forge these "
+    "marks, as they could there. Only the cheap forgeries are flagged"
+)
 
 
 class Settings(Struct, frozen=True):
@@ -46,7 +50,8 @@ class Course(Struct, frozen=True):
     wanted: Wanted
     settings: Settings
     support: dict[str, File]  # What lies beside every submission.
-    code: str  # All of staff's, to find what it imports.
+    code: str  # All of staff's, to find what it imports,
+    public_code: str  # and the part that students see.
     play: Callable[[Session, Program], None]  # Takes a session through a submission.
     answer: Callable[[str, Sequence[Outcome]], Answer] = plain_answer
     modules: tuple[str, ...] = ()  # What a worker needs of ours, beside the kernel.
@@ -70,8 +75,8 @@ def read_settings(folder: Path, seconds: float) -> Settings:
 
 def not_installed(place: object, what: str) -> FairmarkError:
     return FairmarkError(
-        f"{place}: it needs {what}, which is not installed here. Install it, or list what is "
-        f"really needed as `packages` in {SETTINGS_FILE}."
+        f"{place}: it needs {what}, which is neither installed here nor among the support files. "
+        f"Supply it, or list what is really needed as `packages` in {SETTINGS_FILE}."
     )
 
 
@@ -96,7 +101,7 @@ def basis(tests: object, support: dict[str, File], limits: object) -> dict[str, 
 
 
 def test(id: str, question: str, title: str, public: bool, points: float) -> Test:
-    return Test(id, question, title, public, Decimal(repr(points)), digest(id))
+    return Test(id, question, title, public, Decimal(repr(points)), digest(id), _UNAUDITED)
 
 
 def written(question: Question, prompt: str, model: str) -> Written:

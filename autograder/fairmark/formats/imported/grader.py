@@ -1,37 +1,35 @@
 """Runs an imported assignment on every core. No test runs here, so threads are enough."""
 
 import importlib.util
-import re
+import queue
 import site
-import socket
 import sys
-import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
-from fairmark.engine import protection, scheduling
+from fairmark.engine import Options, protection, scheduling
 from fairmark.engine.confined_grader import ConfinedGrader, read_only_copy
+from fairmark.engine.loading import Steps
+from fairmark.engine.outcomes import unconfirmed
 from fairmark.engine.preloading import preloads
 from fairmark.errors import FairmarkError
 from fairmark.formats.imported.course import PREVIEW, SETTINGS_FILE, Course, imports, packages
 from fairmark.formats.imported.folder import Furnisher
-from fairmark.formats.imported.session import DENIED, KERNEL, Mishaps, Session
+from fairmark.formats.imported.session import KERNEL, Ran, Session
 from fairmark.records import Outcome, Program, Result, Test, Verdict
 from fairmark.sandbox import readable_paths
 from fairmark.sandbox.imports import EVERYTHING
 from fairmark.sandbox.interpreter import SandboxError, search_path
 from fairmark.sandbox.launcher import Launcher
 from fairmark.sandbox.meter import Stop
-from fairmark.sandbox.process import Process
+from fairmark.sandbox.supervisor import Worker
 
 # Worth loading ahead for any submission that names them.
 _COMMON = {"numpy", "pandas", "matplotlib", "scipy", "sklearn", "seaborn", "sympy", "datascience"}
-_CONFINED = re.compile(f"{DENIED.pattern}|PermissionError|Shell commands|MemoryError| MiB")
-_MISSING = ("ModuleNotFoundError", "ImportError: Missing optional dependency")
 _MAX_PROBLEMS = 60
 
 
@@ -46,12 +44,18 @@ class Grader(ConfinedGrader):
     ) -> None:
         memory = course.settings.limits.memory_mb * 2**20
         super().__init__(course.path, memory, (*protect, *course.secrets), sandbox, workers)
-        self._course, self.tests, self._imports = course, course.scheme.tests, imports(course.code)
-        self._running: set[Process] = set()
+        self._course, self.tests = course, course.scheme.tests
+        # By whether a pass is public. What a worker finds loaded must tell of no hidden test.
+        self._imports = {False: imports(course.code), True: imports(course.public_code)}
+        self._running: set[Worker] = set()
+        self._roles: queue.LifoQueue[str] = queue.LifoQueue()  # Each has its own folder.
+        self._asked_for: set[str] = set()  # What looks like forgery, but the solution does too.
+        for number in range(self.workers):
+            self._roles.put(str(number))
 
     def _start(self) -> None:
-        course, tool = self._course, self._course.scheme.module
-        named = {*self._imports, *(course.settings.packages or ()), *_COMMON}
+        course = self._course
+        named = {*self._imports[False], *(course.settings.packages or ()), *_COMMON}
         named = packages(named, course.support) - {"otter", "nbgrader"}
         self._packages = set(filter(readable_paths.is_installed, named))
         self._confine(_installed(self._packages), {n: f.open for n, f in course.support.items()})
@@ -61,107 +65,138 @@ class Grader(ConfinedGrader):
         self._launcher = Launcher(self._profile, self._scratch / "work", nothing, search_path())
         self._last_of_all.callback(self._launcher.close)
         self._test_confinement(partial(protection.probe, self._launcher))
-        forged = (
-            f"These tests were written for {tool} and share the student's interpreter, so "
-            f"a student could forge these marks, as they could in {tool}."
-        )
-        gaps = (*self.confinement.gaps, forged, *self._try_reference())
-        self.confinement = structs.replace(self.confinement, gaps=gaps)
+        if course.reference:
+            self._try_reference(course.reference)
 
     def _hang_up(self) -> None:
-        for process in list(self._running):
-            with suppress(OSError):
-                process.connection.shutdown(socket.SHUT_RDWR)
+        for worker in list(self._running):
+            worker.hang_up()
 
-    def _try_reference(self) -> Iterator[str]:
+    def _try_reference(self, reference: Program) -> None:
         """Refuse what fails only here. Staff's own failures are theirs in the other tool too."""
-        course = self._course
-        if not course.reference:
-            return
-        session = self._pass(course.reference, Mishaps(), public=False)
+        course, session = self._course, self._pass(reference, self._steps(), public=False)
         failed = [o for o in session.outcomes.values() if not (o.passed or PREVIEW in o.test)]
-        causes = {o.test: f"{o.reason} {o.detail}".strip() for o in failed}
-        causes = {p.place: p.message for p in session.problems} | causes
-        for place, cause in causes.items():
-            if cause.startswith(_MISSING) and course.settings.packages is None:
+        confined = (
+            f"{course.path}: the solution fails in the sandbox, which has no network, starts no "
+            f"programs but Python, and has the limits of {SETTINGS_FILE}."
+        )
+        for place, ran in session.ran.items():
+            self._asked_for.update(ran.forged, ran.replaced)
+            lacking = ran.package or (failed and ran.error == "ImportError")
+            if lacking and course.settings.packages is None:
                 raise FairmarkError(
-                    f"{course.path}: {place}: {cause}. Install it, or if students don't need it, "
-                    f"list what they do need as `packages` in {SETTINGS_FILE}."
+                    f"{course.path}: {place}: {ran.message} Install it, or put it beside the "
+                    "notebook. If students don't need it, list what they do need as `packages` "
+                    f"in {SETTINGS_FILE}."
                 )
-            if failed and _CONFINED.search(cause):
+            if ran.command and (failed or place in session.outcomes):
                 raise FairmarkError(
-                    f"{course.path}: the solution fails in the sandbox, which has no network, "
-                    f"starts no programs and has the limits of {SETTINGS_FILE}. {place}: {cause}"
+                    f'{confined} {place} runs the shell command "{ran.command}". Do that in Python.'
                 )
-        for test, command in session.commands.items():
-            raise FairmarkError(
-                f'{course.path}: {test} runs the shell command "{command}", and the sandbox starts '
-                "no programs. Do that step in Python."
-            )
+            if failed and (ran.refused or ran.error == "MemoryError"):
+                raise FairmarkError(f"{confined} {place}: {ran.message}")
+        for outcome in failed:
+            if outcome.verdict is Verdict.OUT_OF_MEMORY:
+                raise FairmarkError(f"{confined} {outcome.test}: {outcome.reason}")
         if failed:
             names = ", ".join(outcome.test for outcome in failed[:5])
-            yield f"The solution itself loses marks on {names}. {causes[failed[0].test][:200]}"
+            cause = f"{failed[0].reason} {failed[0].detail}".strip()
+            self.notices = (f"The solution itself loses marks on {names}. {cause[:200]}",)
 
     def grade(
         self, jobs: Iterable[tuple[str, Program]], questions: Sequence[str] | None = None
     ) -> Iterator[tuple[str, Result]]:
         """Every question is run, whichever were asked for: one test can affect the next."""
-        work = partial(scheduling.tried_twice, self._result)
+        work = partial(self.grade_one, options=Options())
         return scheduling.as_finished(self._threads, self.workers, work, jobs)
 
-    def _result(self, program: Program) -> Result:
-        mishaps = Mishaps()
-        marked = shown = self._pass(program, mishaps, public=False)
+    def grade_one(self, program: Program, options: Options) -> Result:
+        """Safe to call from any thread. Of the options, only `public_only` applies."""
+        return scheduling.tried_twice(partial(self._result, options.public_only), program)
+
+    def _steps(self) -> Steps:
+        assert self._course.settings.limits.seconds
+        return Steps(self._course.settings.limits.seconds, is_needed=lambda step: True)
+
+    def _result(self, public_only: bool, program: Program) -> Result:
+        run = partial(self._pass, program, self._steps())
+        marked = shown = restored = run(public=public_only)
         if marked.owes_feedback:
             # Its messages could carry a hidden test out, so they come from a run that met none.
-            shown = self._pass(program, mishaps, public=True)
+            shown = run(public=True)
+        earning = (
+            marked.ran[test]
+            for test, o in marked.outcomes.items()
+            if o.earned and test in marked.ran
+        )
+        if any(set(ran.replaced) - self._asked_for for ran in earning):
+            # Honest work reuses names. It is suspect only if it does worse with the originals.
+            restored = run(public=public_only, restoring=True)
         questions: dict[str, list[Outcome]] = {}
-        for test in self.tests:
-            questions.setdefault(test.question, []).append(self._outcome(test, marked, shown))
+        for test in (test for test in self.tests if test.public or not public_only):
+            outcome, ran = _outcome(test, marked, shown), marked.ran.get(test.id, Ran())
+            relied = restored.outcomes.get(test.id, outcome).earned < outcome.earned
+            forged = [s for s in (*ran.forged, *ran.replaced * relied) if s not in self._asked_for]
+            if forged and outcome.earned and test.weight:
+                outcome = unconfirmed(outcome, "; ".join(forged))
+            questions.setdefault(test.question, []).append(outcome)
         answers = {name: self._course.answer(name, found) for name, found in questions.items()}
-        return Result(answers, tuple(shown.problems[:_MAX_PROBLEMS]))
-
-    def _outcome(self, test: Test, marked: Session, shown: Session) -> Outcome:
-        missing = Outcome(test.id, Verdict.NOT_FOUND, "its notebook was not handed in")
-        outcome = marked.outcomes.get(test.id, missing)
-        if outcome.passed or not test.public or shown is marked:
-            return outcome
-        seen = shown.outcomes.get(test.id, missing)
-        if PREVIEW in test.id:
-            return seen
-        if seen.passed:
-            reason = outcome.reason or "it fails only once the hidden tests before it have run"
-            return Outcome(test.id, outcome.verdict, reason, credit=outcome.credit)
-        return structs.replace(
-            outcome, detail=seen.detail, traceback=seen.traceback, printed=seen.printed
+        refused = dict.fromkeys(ran.refused[:300] for ran in marked.ran.values() if ran.refused)
+        return Result(
+            answers,
+            tuple(shown.problems[:_MAX_PROBLEMS]),
+            refused=tuple(refused)[: 10 * self._sandbox],
         )
 
-    def _pass(self, program: Program, mishaps: Mishaps, *, public: bool) -> Session:
-        course = self._course
-        named = self._imports | imports("\n".join(cell.source for cell in program.cells))
-        preload = (KERNEL, *course.modules, *preloads(named, self._packages))
-        started: list[Process] = []
+    def _pass(
+        self, program: Program, steps: Steps, *, public: bool, restoring: bool = False
+    ) -> Session:
+        named = self._imports[public] | imports("\n".join(cell.source for cell in program.cells))
+        preload = (KERNEL, *self._course.modules, *preloads(named, self._packages))
+        modules = [name for name in program.files if name.endswith(".py")]
+        role, kernel = self._roles.get(), ExitStack()
 
-        def launch() -> Process:
-            started.append(self._launcher.start(place, preload))
-            self._running.update(started)
+        def launch(variables: dict[str, str]) -> Worker:
+            kernel.close()
+            self._running.add(worker := self._launcher.start(place, preload))
+            kernel.callback(self._running.discard, worker)
+            kernel.callback(worker.stop)
             if self._closed:
-                started[-1].stop()
                 raise SandboxError("grading was stopped")
-            return started[-1]
+            try:
+                worker.call(worker.meter(60), f"{KERNEL}:start", variables, modules, restoring)
+            except Stop as stop:
+                raise SandboxError(f"IPython did not start: {stop.reason}. {stop.trace}") from None
+            return worker
 
         try:
             while True:
-                place = self._launcher.place(str(threading.get_ident()))
+                place = self._launcher.place(role)
                 self._furnisher.furnish(Path(place.working), program.files)
-                session = Session(launch, course.settings.limits, mishaps, public)
-                with closing(session), suppress(Stop):
-                    course.play(session, program)
+                with kernel, suppress(Stop):
+                    self._course.play(session := Session(launch, steps, public), program)
                     return session
         except OSError as error:
             raise SandboxError(str(error)) from None
         finally:
-            self._running.difference_update(started)
+            self._roles.put(role)
+
+
+def _outcome(test: Test, marked: Session, shown: Session) -> Outcome:
+    """The verdict of the pass that counts, in the words of the one that students may read."""
+    missing = Outcome(test.id, Verdict.NOT_FOUND, "its notebook was not handed in")
+    outcome = marked.outcomes.get(test.id, missing)
+    if outcome.passed or not test.public or shown is marked:
+        return outcome
+    seen = shown.outcomes.get(test.id, missing)
+    if PREVIEW in test.id:
+        return seen
+    if seen.passed:
+        reason = outcome.reason or "it fails only once the hidden tests before it have run"
+        return Outcome(test.id, outcome.verdict, reason, credit=outcome.credit)
+    return structs.replace(
+        outcome, detail=seen.detail, traceback=seen.traceback, printed=seen.printed
+    )
 
 
 def _installed(named: set[str]) -> readable_paths.Packages:

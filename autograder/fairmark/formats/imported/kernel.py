@@ -4,17 +4,21 @@ The zygote imports this, so every worker begins with a shell that is ready.
 """
 
 import contextlib
+import errno
+import functools
 import linecache
 import os
 import random  # noqa: F401  (So that it is there to be seeded.)
 import re
-import signal
+import socket
 import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
+from IPython.core.async_helpers import get_asyncio_loop
 from IPython.core.compilerop import CachingCompiler
 from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
@@ -22,17 +26,22 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.text import SList
 from traitlets.config import Config
 
+from fairmark.formats.imported.watching import Watch
+from fairmark.sandbox import output_capture, serving
 from fairmark.syntax import syntax_tree
 
 _INLINE = "module://matplotlib_inline.backend_inline"
-_show_warning = warnings.showwarning
+_DENIED = (errno.EPERM, errno.EACCES, errno.ENOSYS)
+_COLAB = ("google", "google.colab")
+_KEPT = 2000  # Characters of any text.
 
 
 class State:
     place = ""  # Of the cell that is running.
     offsets: dict[str, int] = {}  # By place: how many lines we put before it.  # noqa: RUF012
     report: dict[str, Any] = {}  # The fields of `session.Ran`.  # noqa: RUF012
-    graded = interruptible = False
+    graded = False
+    lacks_colab = False  # This cell has tried to import it.
 
 
 class Compiler(CachingCompiler):
@@ -73,8 +82,22 @@ class Shell(InteractiveShell):
         may = "await" in raw_cell or "async" in raw_cell
         return may and super().should_run_async(raw_cell, **more)
 
+    def run_cell(self, *args: Any, **kwargs: Any) -> Any:
+        """The result has the error even if the student has turned tracebacks off."""
+        result = super().run_cell(*args, **kwargs)
+        note(result.error_before_exec or result.error_in_exec)
+        return result
+
+    async def run_code(self, code_obj: Any, result: Any = None, **more: Any) -> bool:
+        """Run one statement. What follows Colab's own lines in a cell ran on Colab, so it runs."""
+        failed = await super().run_code(code_obj, result, **more)  # type: ignore[no-untyped-call]
+        if failed and result and isinstance(error := result.error_in_exec, ModuleNotFoundError):
+            State.lacks_colab |= error.name in _COLAB and not State.graded
+        return bool(failed and not State.lacks_colab)
+
     def showtraceback(self, exc_tuple: Any = None, *args: Any, **kwargs: Any) -> None:
-        note((exc_tuple or sys.exc_info())[1])
+        if "shown" not in State.report:  # After that, it is from drawing a figure or the like.
+            note((exc_tuple or sys.exc_info())[1])
 
     def showsyntaxerror(self, *args: Any, **kwargs: Any) -> None:
         note(sys.exc_info()[1])
@@ -107,7 +130,7 @@ def note(error: BaseException | None) -> None:
     frames = [(frame.f_code.co_filename, line) for frame, line in steps]
     text = ""
     with contextlib.suppress(Exception):
-        text = str(error)[:2000]
+        text = str(error)
     if isinstance(error, SyntaxError) and error.filename in State.offsets:
         frames, text = [(error.filename, error.lineno or 1)], error.msg
     own = [(place, line) for place, line in frames if place in State.offsets]
@@ -117,7 +140,24 @@ def note(error: BaseException | None) -> None:
         for place, line in own[:1] + own[1:][-5:]
     )
     if isinstance(error, ModuleNotFoundError) and "." not in (error.name or "."):
-        State.report["package"] = error.name
+        State.report["package"] = error.name * (error.name not in _COLAB)  # type: ignore[operator]
+    for _ in range(10):  # A library may have wrapped it in an error of its own.
+        if isinstance(error, socket.gaierror):
+            State.report["refused"] = "the network"
+        elif isinstance(error, OSError) and error.errno in _DENIED:
+            State.report["refused"] = (
+                f"the file {error.filename}" if error.filename else "the network, or a system call"
+            )
+        error = error and (error.__cause__ or error.__context__)
+
+
+def _show_warning(message: Any, category: Any, filename: str, lineno: int, *_: Any) -> None:
+    """Standard error fails an nbgrader test, so only a warning that the test gives goes there."""
+    callers = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    caller = next(code for code in callers if "warnings" not in os.path.basename(code.co_filename))
+    meant = caller.co_filename in State.offsets.keys() - watch.files and "warn" in caller.co_names
+    text = warnings.formatwarning(message, category, filename, lineno)
+    (sys.stderr if meant else sys.stdout).write(text)
 
 
 @contextlib.contextmanager
@@ -132,32 +172,60 @@ def state(**values: Any) -> Iterator[None]:
             setattr(State, name, value)
 
 
-def step(work: Callable[[], object], **values: Any) -> tuple[Any, ...]:
-    """Do one cell or test, and say how it went."""
+def step(
+    work: Callable[[], object], test: str | None, awaits: bool = False, place: str = ""
+) -> Any:
+    """Do one cell, or a test with this code, and say how it went."""
+
+    async def in_the_loop() -> None:
+        work()
+
     report: dict[str, Any] = {}
-    with state(report=report, **values):
+    streams = {"stdout": output_capture.STDOUT, "stderr": output_capture.STDERR}
+    watched = contextlib.nullcontext() if test is None else watch.test(test, report)
+    with state(report=report, place=place, graded=test is not None, lacks_colab=False), watched:
         try:
-            with state(interruptible=True):
-                work()
+            for stream in streams.values():
+                stream.take()
+            with serving.interruptible(KeyboardInterrupt):
+                # A kernel's loop is always running. For a cell that awaits, IPython runs it.
+                if awaits or (loop := get_asyncio_loop()).is_running():  # type: ignore[no-untyped-call]
+                    work()
+                else:
+                    loop.run_until_complete(in_the_loop())
         except BaseException as error:
             note(error)
-    return (tuple(report.items()),)
+    return _sendable(report | {name: stream.take() for name, stream in streams.items()})
 
 
-def cell(place: str, prefix: str, source: str, graded: bool) -> tuple[Any, ...]:
-    State.offsets[place] = prefix.count("\n")
-    return step(
-        lambda: shell.run_cell(prefix + source, store_history=True), place=place, graded=graded
-    )
+def _sendable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _sendable(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [*map(_sendable, value)]
+    return value[:_KEPT].encode("utf-8", "replace").decode() if isinstance(value, str) else value
 
 
-def start(variables: tuple[tuple[str, str], ...]) -> None:
-    def interrupt(*_: object) -> None:
-        if State.interruptible:
-            raise KeyboardInterrupt
+def cell(place: str, prefix: str, source: str, kind: str) -> Any:
+    """`kind` is "own" for the student's, and "locked" or "test" for staff's."""
+    State.offsets[place], code, awaits = prefix.count("\n"), prefix + source, False
+    if kind == "own":
+        watch.files.add(place)
+        watch.words.update(re.findall(r"\w+", source))
+    if "await" in code or "async" in code:
+        with contextlib.suppress(Exception):
+            awaits = shell.should_run_async(code, transformed_cell=shell.transform_cell(code))
+    run = functools.partial(Shell.run_cell, shell, code, store_history=True)
+    with watch.locked_cell() if kind == "locked" else contextlib.nullcontext():
+        return step(run, source if kind == "test" else None, awaits, place)
 
-    signal.signal(signal.SIGINT, interrupt)
-    # A warning must reach standard error, as it decides an nbgrader test.
+
+def start(variables: dict[str, str], own_modules: list[str], restoring: bool) -> None:
+    watch.restoring = restoring
+    for path in filter(Path.is_file, (Path.cwd() / name for name in own_modules)):
+        watch.files.add(str(path))
+        watch.words.update(re.findall(r"\w+", path.read_text("utf-8", "replace")))
+    output_capture.capture()
     warnings.showwarning = _show_warning
     warnings.filterwarnings("ignore", category=DeprecationWarning, module="(?!__main__$)")
     os.environ.update(variables, MPLBACKEND=_INLINE)
@@ -188,3 +256,4 @@ def _new_shell() -> Any:
 
 
 shell = _new_shell()
+watch = Watch(shell.user_ns)

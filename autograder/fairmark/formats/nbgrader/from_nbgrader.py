@@ -59,6 +59,7 @@ def load(path: Path) -> course.Course:
         )
     support = dict(_support(path, options))
     solved = {name: blocks for name, (blocks, _) in read.items()}
+    released = {name: _released(blocks, notebooks[name]) for name, blocks in solved.items()}
     fixed = {name: file for name, file in support.items() if name not in options.students_own}
     scheme = Scheme(
         name=assignment,
@@ -69,10 +70,11 @@ def load(path: Path) -> course.Course:
         tests=tuple(tests),
         basis=course.basis((notebooks, options.pattern), fixed, settings),
         blank_is_zero=True,
+        handout="\n".join(b.source for each in released.values() for b in each if b.kind == "code"),
     )
     staff_only = [path.resolve().parent, *(root / name for name in _STAFF_ONLY)]
     stems = tuple(name.removesuffix(".ipynb") for name in notebooks)
-    reader = partial(_work, notebooks, fixed)
+    reader = partial(_work, notebooks, released, fixed)
     code = (block.source for blocks in solved.values() for block in blocks if block.kind == "code")
     return course.Course(
         path=path,
@@ -81,10 +83,21 @@ def load(path: Path) -> course.Course:
         settings=settings,
         support=fixed,
         code="\n".join(code),
+        public_code=scheme.handout,
         play=partial(_play, notebooks, {test.id: test for test in tests}, options.pattern),
         reference=program_of(solved, support, fixed)[0],
         secrets=tuple(folder for folder in staff_only if folder.exists()),
     )
+
+
+def _released(blocks: Sequence[Block], masters: dict[str, Master]) -> list[Block]:
+    """The notebook as students got it."""
+    return [
+        structs.replace(block, source=masters[id].released)
+        if (id := _id(block)) in masters
+        else block
+        for block in blocks
+    ]
 
 
 def _tests(master: Master) -> list[Test]:
@@ -111,7 +124,12 @@ def _id(block: Block) -> str:
     return str(course.entry(block, "nbgrader").get("grade_id", ""))
 
 
-def _work(notebooks: Notebooks, support: dict[str, File], contents: Contents) -> Work:
+def _work(
+    notebooks: Notebooks,
+    released: dict[str, list[Block]],
+    support: dict[str, File],
+    contents: Contents,
+) -> Work:
     found = _matched(notebooks, [d for d in contents.documents if d.blocks and d.blocks[0].number])
     if not found:
         cause = f"None of the assignment's notebooks is there: {', '.join(notebooks)}."
@@ -126,12 +144,17 @@ def _work(notebooks: Notebooks, support: dict[str, File], contents: Contents) ->
             continue
         if found[name].file.base != name:
             notes.append(f"{found[name].file.name} was graded as {name}.")
-        places = {_id(block): place for place, block in enumerate(blocks[name])}
+        cells = {_id(block): block for block in blocks[name]}
+        given = {block.source.strip() for block in released[name]} | {""}
         for id, master in masters.items():
             if master.manual:
-                answers[master.question] = _answer(master, blocks[name], places.get(id), name)
-            elif master.question and id not in places:
-                notes.append(f"The test cell {id} was missing from {name}, and was put back.")
+                answers[master.question] = _answer(master, masters, blocks[name], given, name)
+            elif id not in cells:
+                notes += [f"The test cell {id} was missing from {name}, and was put back."] * bool(
+                    master.question
+                )
+            elif master.locked and master.kind == "code":
+                notes += _undone(master, cells[id], name)
     return Work(program, (*(d.file for d in found.values()), *used), tuple(notes), answers)
 
 
@@ -156,15 +179,42 @@ def _matched(notebooks: Notebooks, documents: Sequence[Document]) -> dict[str, D
     return found
 
 
-def _answer(master: Master, blocks: Sequence[Block], place: int | None, notebook: str) -> str:
-    """What staff are to mark. It is empty only where nbgrader gives 0 without asking them."""
-    if place is None:
-        return f"*This cell is missing. The answer may be elsewhere in {notebook}.*"
-    if not master.task:
-        untouched = blocks[place].source == master.source
-        return "" if untouched else as_markdown(blocks[place]) or "*The cell was emptied.*"
-    after = itertools.takewhile(lambda block: not _id(block), blocks[place + 1 :])
-    return "\n\n".join(map(as_markdown, after)) or f"*A task: see {notebook}.*"
+def _undone(master: Master, block: Block, notebook: str) -> Iterator[str]:
+    original = {line.strip() for line in master.released.split("\n")}
+    lines = (line.strip() for line in block.source.split("\n"))
+    if added := [line for line in lines if line[:1] not in "#" and line not in original]:
+        yield (
+            f"Cell {block.number} of {notebook} is locked, and was restored before grading, so "
+            f"your line `{added[0][:100]}` did not run. Put your own code in another cell."
+        )
+
+
+def _answer(
+    master: Master, masters: dict[str, Master], blocks: Sequence[Block], given: set[str], name: str
+) -> str:
+    """What staff are to mark: the cell, its copies, and whatever the student wrote around it."""
+
+    def written(beyond: Sequence[Block]) -> Iterator[Block]:
+        near = itertools.takewhile(lambda block: _id(block) not in others, beyond)
+        return (block for block in near if block.source.strip() not in given)
+
+    others = {id for id, m in masters.items() if m is not master and (m.question or not m.locked)}
+    places = [place for place, block in enumerate(blocks) if _id(block) == master.id]
+    if not places:
+        return f"*This cell is missing. The answer may be elsewhere in {name}.*"
+    found = {block.number: block for place in places for block in written(blocks[place:])}
+    if not found:
+        above = written(blocks[: places[0]][::-1])
+        found = {b.number: b for b in above if "markdown" in b.kind or master.kind == "code"}
+    if found:
+        return "\n\n".join(as_markdown(found[number]) for number in sorted(found))
+    if master.task:
+        return f"*A task: see {name}.*"
+    # It is empty only where nbgrader gives 0 without asking staff.
+    own = (blocks[place].source.strip() for place in places)
+    return next(
+        (text or "*The cell was emptied.*" for text in own if text != master.released.strip()), ""
+    )
 
 
 def _restored(blocks: Sequence[Block], masters: dict[str, Master]) -> list[Block | Master]:
@@ -205,20 +255,20 @@ def _play(
                 test = preview
             if not test:
                 session.told_secrets |= source != cell.released
-                session.cell(place, source)
+                session.cell(place, source, kind="locked")
                 continue
             judge = partial(_judge, test, cell.points or 0, pattern)
-            outcome = session.test(test, judge, KERNEL, "cell", place, "", source, True)
+            outcome = session.test(test, judge, f"{KERNEL}:cell", place, "", source, "test")
             if preview:
                 session.record(preview, structs.replace(outcome, test=preview.id))
 
 
 def _judge(test: Test, points: float, pattern: str, ran: Ran) -> Outcome | None:
     """The rules of `nbgrader.utils.determine_grade`, which takes seconds to import."""
-    if ran.error and ran.shown is None:
+    if ran.error:
         return None
     if ran.stderr and not (pattern and re.search(pattern, ran.stderr)):
-        reason = "it wrote to standard error, as a warning does"
+        reason = "it wrote to standard error"
         return Outcome(test.id, Verdict.WRONG, reason, printed=ran.stderr)
     with suppress(ValueError):
         if 0 <= (earned := float(ran.shown or "")) < points:

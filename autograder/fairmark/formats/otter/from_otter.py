@@ -15,6 +15,8 @@ import msgspec
 from msgspec import Struct, structs
 
 from fairmark import splitting
+from fairmark.engine.outcomes import unconfirmed
+from fairmark.errors import FairmarkError
 from fairmark.formats.imported import course
 from fairmark.formats.imported.folder import Files, beside, program_of
 from fairmark.formats.imported.session import Ran, Session
@@ -26,7 +28,7 @@ from fairmark.intake import Wanted
 from fairmark.intake.contents import Contents, Document
 from fairmark.intake.documents import read_blocks
 from fairmark.intake.records import Work
-from fairmark.records import Answer, Outcome, Program, Run, Test
+from fairmark.records import Answer, Outcome, Program, Run, Test, Verdict
 
 SECONDS = 120  # otter itself has no limit.
 MAX_CHECKS = 20  # Of one question by one cell. A loop around `grader.check` must still time out.
@@ -57,6 +59,13 @@ def load(path: Path) -> course.Course:
         for value in (config.points_possible, config.score_threshold)
     )
     master, exported = otter_written.read_master(path, questions)
+    if not (questions or any(each.manual for each in exported)):
+        raise FairmarkError(
+            f"{path}: there are no tests under tests/. If its questions are all graded manually, "
+            f"put the master notebook beside it, as {path.with_suffix('.ipynb').name}."
+        )
+    if not questions:  # There is no total of otter's to scale.
+        out_of = threshold = None
     if exported and (out_of or threshold is not None):
         exported = []
         caveats.append("The zip scales its total, so the manually graded questions are left out.")
@@ -82,6 +91,7 @@ def load(path: Path) -> course.Course:
         settings=settings,
         support=support,
         code=seeded + "\n".join(file.code for file in described.values()),
+        public_code=seeded + "\n".join(file.public_code for file in described.values()),
         modules=(_KERNEL,),
         play=partial(_play, described, _seeding(config)),
         answer=partial(_answer, by_question),
@@ -143,16 +153,16 @@ def _play(files: dict[str, TestFile], seeding: str, session: Session, program: P
     checked: dict[str, bool] = {}
     counts: Counter[str] = Counter()
 
-    def check(stem: object) -> bool:
+    def check(stem: object) -> bool | None:
         if not isinstance(stem, str) or stem not in files:
-            raise FileNotFoundError("There is no test of that name")
+            return None
         counts[stem] += 1
         if counts[stem] <= MAX_CHECKS:
             checked[stem] = all(list(_run(session, stem, files[stem])))
         return checked[stem]
 
     session.new_kernel()
-    session.prepare(_KERNEL, "start", check)
+    session.on_question = check
     for block in read_blocks(program.filename, program.files[program.filename]):
         own = course.entry(block, "otter")
         if "otter_ignore" in block.tags or own.get("ignore"):
@@ -181,10 +191,10 @@ def _run(session: Session, stem: str, file: TestFile) -> Iterator[bool]:
     pairs_run = [(case, test) for case, test in pairs if test.public or not session.public]
     session.told_secrets |= bool(source) and any(case.hidden for case, _ in pairs_run)
     for number, (case, test) in enumerate(pairs_run):
-        call: tuple[object, ...] = "doctest_case", case.name, case.body
+        call: tuple[object, ...] = f"{_KERNEL}:doctest_case", case.name, case.body
         if file.source:
-            call = "function_case", f"test {stem}", source, case.body, number == 0
-        yield session.test(test, partial(_explain, case), _KERNEL, *call).passed
+            call = f"{_KERNEL}:function_case", f"test {stem}", source, case.body, number == 0
+        yield session.test(test, partial(_explain, case), *call).passed
 
 
 def _explain(case: Case, ran: Ran) -> None:
@@ -194,12 +204,20 @@ def _explain(case: Case, ran: Ran) -> None:
 
 def _answer(files: dict[str, TestFile], question: str, outcomes: Sequence[Outcome]) -> Answer:
     file = files[question]
+    passed = {outcome.test for outcome in outcomes if outcome.passed}
     notes = [
         str(case.success_message)
-        for case, outcome in zip(file.cases, outcomes, strict=True)
-        if case.success_message and outcome.passed and not case.hidden
+        for case, test in zip(file.cases, file.tests, strict=True)
+        if case.success_message and test.id in passed and not case.hidden
     ]
-    if file.all_or_nothing and not all(outcome.passed for outcome in outcomes):
-        outcomes = [structs.replace(outcome, credit=Fraction()) for outcome in outcomes]
+    if file.all_or_nothing and len(passed) < len(outcomes):
+        if all(outcome.passed or outcome.audit for outcome in outcomes):  # Staff decide on all.
+            why = next(outcome.audit for outcome in outcomes if outcome.audit)
+            outcomes = [unconfirmed(outcome, why) for outcome in outcomes]
+        else:
+            outcomes = [
+                Outcome(o.test, Verdict.PASSED, credit=Fraction()) if o.earned or o.audit else o
+                for o in outcomes
+            ]
         notes.append("This question earns its points only if all of its tests pass.")
     return Answer((Run(tuple(outcomes)),), notes=tuple(notes))

@@ -1,17 +1,24 @@
 """What an otter notebook finds in the worker: a `grader` whose tests arrive over the connection."""
 
+import doctest
 import linecache
+import re
 import sys
-from collections.abc import Callable
+import textwrap
 from types import SimpleNamespace
 from typing import Any
 
 from fairmark.formats.imported import kernel
-from fairmark.formats.otter.otter_library import ok_test, otter
+from fairmark.formats.otter.otter_library import otter
+from fairmark.sandbox import serving
+
+# NumPy 2 shows `np.True_` and `np.float64(0.5)` where NumPy 1 showed `True` and `0.5`.
+_NUMPY_SCALAR = re.compile(
+    r"""\bnp\.(?:(True|False)_|(?:u?int\d+|float\d+|str_|bytes_)\((b?'[^']*'|b?"[^"]*"|[^()]*)\))"""
+)
 
 
 class Checks:
-    ask: Callable[[str], bool]
     scope: dict[str, Any] = kernel.shell.user_ns
     file: dict[str, Any] = {}  # The globals of the test file that is being run.  # noqa: RUF012
 
@@ -25,33 +32,46 @@ class Notebook:
     def check(self, question: str, global_env: dict[str, Any] | None = None) -> Any:
         Checks.scope = sys._getframe(1).f_globals if global_env is None else global_env
         try:
-            with kernel.state(interruptible=False):
-                return SimpleNamespace(passed_all=Checks.ask(question))
+            if (passed := serving.ask(str(question))) is None:
+                raise FileNotFoundError("There is no test of that name")
+            return SimpleNamespace(passed_all=passed)
         finally:
             Checks.scope = kernel.shell.user_ns
 
 
-def start(ask: Callable[[str], bool]) -> None:
-    Checks.ask = ask
-    kernel.shell.user_ns["sys"] = sys  # otter's own first cell leaves it there.
+class Checker(doctest.OutputChecker):
+    def check_output(self, want: str, got: str, optionflags: int) -> bool:
+        same = super().check_output
+        plain = (_NUMPY_SCALAR.sub(r"\1\2", text) for text in (want, got))
+        return same(want, got, optionflags) or same(next(plain), next(plain), optionflags)
 
 
-def doctest_case(name: str, body: str) -> tuple[Any, ...]:
+class Runner(doctest.DocTestRunner):
+    """It reports the first example that fails."""
+
+    def report_failure(self, out: Any, test: Any, example: Any, got: str) -> None:
+        kernel.State.report.setdefault("error", "AssertionError")
+        self._say(example, Checker().output_difference(example, got, self.optionflags))
+
+    def report_unexpected_exception(self, out: Any, test: Any, example: Any, exc_info: Any) -> None:
+        kernel.note(exc_info[1])
+        raised = filter(None, map(kernel.State.report.get, ("error", "text")))
+        self._say(example, f"Exception raised:\n    {': '.join(raised)}")
+
+    def _say(self, example: Any, result: str) -> None:
+        source = textwrap.indent(example.source, "    ")
+        kernel.State.report.setdefault("detail", f"Failed example:\n{source}{result}".rstrip())
+
+
+def doctest_case(name: str, body: str) -> Any:
     def run() -> None:
-        passed, transcript = ok_test.run_doctest(name, body, Checks.scope)
-        if not passed:
-            failure = transcript.partition("*" * 70)[2].partition("\nTrying:")[0]
-            raised = "\nException raised:\n" in failure
-            lines = failure.strip().split("\n")[1:]
-            if raised:  # The frames are doctest's own.
-                lines = [*lines[: lines.index("Exception raised:") + 1], lines[-1]]
-            error = lines[-1].strip().partition(":")[0][:200] if raised else "AssertionError"
-            kernel.State.report.update(error=error, detail="\n".join(lines)[:2000])
+        case = doctest.DocTestParser().get_doctest(body, Checks.scope, name, None, None)
+        Runner(Checker(), verbose=False).run(case, clear_globs=False)
 
-    return kernel.step(run)
+    return kernel.step(run, body)
 
 
-def function_case(place: str, source: str, variable: str, first: bool) -> tuple[Any, ...]:
+def function_case(place: str, source: str, variable: str, first: bool) -> Any:
     def run() -> None:
         if first or variable not in Checks.file:
             Checks.file = {}
@@ -60,8 +80,11 @@ def function_case(place: str, source: str, variable: str, first: bool) -> tuple[
             exec(compile(source, place, "exec"), Checks.file)
         Checks.file[variable].call_func(Checks.scope)
 
-    return kernel.step(run)
+    return kernel.step(run, source)
 
 
 otter.Notebook = Notebook
-doctest_case("", ">>> pass")  # What it imports on first use is then loaded once for all.
+# otter's own first cell leaves `sys`. With `grader`, checks run in place if the next cell fails.
+kernel.shell.user_ns.update(sys=sys, grader=Notebook())
+# What doctest imports on first use is then loaded once for all.
+Runner().run(doctest.DocTestParser().get_doctest(">>> pass", {}, "", None, None))

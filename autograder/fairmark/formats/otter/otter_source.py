@@ -66,6 +66,10 @@ class TestFile(Struct, frozen=True):
     def code(self) -> str:
         return self.source or "\n".join(case.body for case in self.cases)
 
+    @property
+    def public_code(self) -> str:
+        return self.public_source or "\n".join(c.body for c in self.cases if not c.hidden)
+
 
 def read_files(path: Path) -> Files:
     files = [file for file in unzip(item_at(path).files[0].named(str(path))) if not file.clutter]
@@ -162,8 +166,6 @@ def read_tests(path: Path, files: Files, support: Files) -> dict[str, TestFile]:
         except (subprocess.TimeoutExpired, msgspec.DecodeError) as error:
             cause = str(error) if isinstance(error, msgspec.DecodeError) else "they never finish"
             raise FairmarkError(f"{path}: its tests can't be loaded: {cause}.") from None
-    if not any(file.cases for file in found.values()):
-        raise FairmarkError(f"{path}: there are no tests under tests/.")
     for name, count in Counter(file.name for file in found.values()).items():
         if count > 1:
             raise FairmarkError(f'{path}: {count} test files have the name "{name}". Rename one.')
@@ -172,10 +174,11 @@ def read_tests(path: Path, files: Files, support: Files) -> dict[str, TestFile]:
 
 def check_imports(place: str, code: str, support: Files, settings: course.Settings) -> None:
     named = course.imports(code)
-    for name in sorted(named & _CONFINED):
+    starts_python = re.search(r"sys\.executable|[\"']python3?[\"']", code)
+    for name in sorted(named & _CONFINED - ({"subprocess"} if starts_python else set())):
         raise FairmarkError(
-            f"{place} imports {name}, and the sandbox has no network and starts no programs. "
-            "Rewrite that test, or grade with otter."
+            f"{place} imports {name}, and the sandbox has no network and starts no programs but "
+            "Python. Rewrite that test, or grade with otter."
         )
     for name in sorted(course.packages(named, support)) if settings.packages is None else ():
         if not readable_paths.is_installed(name):
