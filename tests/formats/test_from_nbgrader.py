@@ -142,7 +142,7 @@ def test_each_rule_gives_the_mark_that_nbgrader_gives(tmp_path):
         ["one.essay", "one.by_hand", "one.task"], key=list(theirs["right"]).index
     )
     assert graded.marks["right"].status == "awaiting" and graded.marks["right"].penalty == 1
-    assert "could forge these marks" in graded.summary
+    assert "not audited: 43.5" in graded.summary
     with open_gradebook(out) as book:
         assert book.text(book.handins()["right"].written["one.essay"]) == "So."
         assert book.scheme.written["one.essay"].prompt == "Why?"

@@ -290,7 +290,7 @@ def test_the_tests_and_other_students_are_not_on_the_workers_disk(tmp_path):
     cells = [textwrap.dedent(code), "import socket\nsocket.socket()"]
     graded = grade(path, write_notebook(tmp_path / "ada.ipynb", cells), tmp_path / "out")
     assert own_marks(graded) == {"ada": {"q": 1}}
-    assert "the network or a program (1 student)" in graded.summary
+    assert "The sandbox refused this for 1 student (ada): the network" in graded.summary
 
 
 def test_work_for_another_assignment_is_unreadable_and_a_rerun_runs_nothing(tmp_path):

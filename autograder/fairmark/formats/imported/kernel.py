@@ -84,7 +84,7 @@ class Shell(InteractiveShell):
 
     def run_cell(self, *args: Any, **kwargs: Any) -> Any:
         """The result has the error even if the student has turned tracebacks off."""
-        result = super().run_cell(*args, **kwargs)
+        result = super().run_cell(*args, **kwargs)  # type: ignore[no-untyped-call]
         note(result.error_before_exec or result.error_in_exec)
         return result
 
@@ -226,7 +226,7 @@ def start(variables: dict[str, str], own_modules: list[str], restoring: bool) ->
         watch.files.add(str(path))
         watch.words.update(re.findall(r"\w+", path.read_text("utf-8", "replace")))
     output_capture.capture()
-    warnings.showwarning = _show_warning
+    warnings.showwarning = _show_warning  # type: ignore[assignment]
     warnings.filterwarnings("ignore", category=DeprecationWarning, module="(?!__main__$)")
     os.environ.update(variables, MPLBACKEND=_INLINE)
     # As in a kernel, the notebook's folder comes after the standard library and before packages.

@@ -13,7 +13,8 @@ from fairmark.sandbox.supervisor import Worker
 
 KERNEL = "fairmark.formats.imported.kernel"
 _ERRORS = {"AssertionError": Verdict.WRONG, "MemoryError": Verdict.OUT_OF_MEMORY}
-Text, _Few = Annotated[str, Meta(max_length=2000)], Meta(max_length=6)
+Text = Annotated[str, Meta(max_length=2000)]
+_Few = Meta(max_length=6)
 
 
 class Ran(Struct):

@@ -84,7 +84,7 @@ class Watch:
         if "ANY" in self.words - used and (mock := sys.modules.get("unittest.mock")):
             classes += [type(mock.ANY)] * (type(mock.ANY).__eq__.__module__ != __name__)
         for cls in classes:
-            cls.__eq__ = self._noting(cls, cls.__eq__)  # type: ignore[method-assign,assignment]
+            cls.__eq__ = self._noting(cls, cls.__eq__)  # type: ignore[method-assign]
         return classes
 
     def _noting(self, cls: type, equals: Any) -> Any:

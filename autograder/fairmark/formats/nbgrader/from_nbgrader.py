@@ -92,12 +92,8 @@ def load(path: Path) -> course.Course:
 
 def _released(blocks: Sequence[Block], masters: dict[str, Master]) -> list[Block]:
     """The notebook as students got it."""
-    return [
-        structs.replace(block, source=masters[id].released)
-        if (id := _id(block)) in masters
-        else block
-        for block in blocks
-    ]
+    sources = {id: master.released for id, master in masters.items()}
+    return [structs.replace(b, source=sources.get(_id(b), b.source)) for b in blocks]
 
 
 def _tests(master: Master) -> list[Test]:
