@@ -133,6 +133,11 @@ class ClassView:
         return self._totals.total()
 
     @property
+    def packages_heading(self) -> str:
+        imported = self.scheme.module in ("otter", "nbgrader")  # Those refuse no package.
+        return "Neither installed nor among the support files" if imported else "Refused packages"
+
+    @property
     def tallest_bar(self) -> int:
         return max(map(self.size, self.bars))
 

@@ -61,7 +61,7 @@ def _figures(view: ClassView, ran: int) -> Iterator[str]:
         for found in view.ranked(kind)[:1]:
             yield f"  {label}: {found.question}, {students(found)}."
     if packages := view.ranked("package")[:NAMED]:
-        yield f"  Refused packages: {', '.join(map(students, packages))}."
+        yield f"  {view.packages_heading}: {', '.join(map(students, packages))}."
     if points := sum(view.unaudited().values(), Fraction()):
         yield f"  Points in tests that are not audited: {number(points, 2)}. The overview says why."
 
