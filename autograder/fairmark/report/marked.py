@@ -103,8 +103,8 @@ def _notes(scheme: Scheme, marks: Marks) -> Iterator[str]:
     handin, late = marks.handin, marks.lateness
     if marks.status is Status.ERROR:
         yield FAILED
-    if marks.status is Status.AWAITING:
-        yield " ".join(("This is your total so far.", *_awaited(marks)))
+    elif awaited := " ".join(_awaited(marks)):
+        yield f"This is your total so far. {awaited}"
     if not handin.origin:
         yield "We found no submission from you."
     if handin.unreadable:
