@@ -31,12 +31,13 @@ def as_read_now(book: Store, given: Given) -> Given:
     if code and book.fingerprint(reread, rough=True) == book.fingerprint(code, rough=True):
         code = reread
     known: list[str] = []
-    if first := next((handin for handin in since if handin.documents), None):
+    for first in [handin for handin in since if handin.documents][:1]:
         for origin, key in first.documents.items():
             # What has no suffix is no file, but a picture inside a notebook.
             if base_name(origin) in early.files or not PurePath(origin).suffix:
                 known.append(key)
-        if {*figures} <= {*(shown := first.attachments.get(given.question, ()))}:
+        shown = first.attachments.get(given.question, ())
+        if set(figures) <= set(shown):
             figures = shown  # A PDF that the answer names is now among them.
     found = {"code": code, "figures": figures, "documents": tuple(sorted(known)), "early": None}
     return structs.replace(given, grounds=structs.replace(given.grounds, **found))
