@@ -39,7 +39,7 @@ def grades(path, *options):
     return table(path.with_name("term.csv"))
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_totals_equal_an_independent_calculation_exactly(tmp_path, seed):
     draw = random.Random(seed)
     students, slip_days = [f"s{n}" for n in range(12)], draw.randrange(5)

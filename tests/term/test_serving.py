@@ -36,17 +36,19 @@ PART = (
 
 
 @pytest.fixture(scope="module")
-def prepared(tmp_path_factory):
-    """A course that has been served once, so that its copies start without an engine."""
-    path = write_course(tmp_path_factory.mktemp("course"), assignment(handout=None), STUDENTS)
-    with serving(path):
-        return path
+def server(tmp_path_factory):
+    """Each test that shares it has students of its own."""
+    everyone = [*STUDENTS, "ada", "bo"]
+    path = write_course(tmp_path_factory.mktemp("course"), assignment(handout=None), everyone)
+    with serving(path) as server:
+        server.path, server.links = path, links_of(path)
+        yield server
+    assert not [link for link in server.links.values() if link.partition("#")[2] in server.log]
 
 
 @pytest.fixture
-def path(prepared, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
-    return shutil.copytree(prepared.parent, tmp_path / "course") / "course.toml"
+def path(tmp_path):
+    return write_course(tmp_path / "course", assignment(), STUDENTS)
 
 
 def begin(server, link, code, short=0, **headers):
@@ -84,6 +86,7 @@ def test_every_receipt_outlives_kill_9_and_a_restore_and_grading_resumes(path, t
     expected = {s: (datetime.fromisoformat(receipt["time"]), 7) for s, receipt in receipts.items()}
     assert graded(path) == {}
     shutil.copytree(path.with_name("stats"), tmp_path / "copy/stats")
+    shutil.copy(path.with_name("handout.zip"), tmp_path / "copy")
     for course in (path, tmp_path / "copy/course.toml"):
         with serving(course) as server:
             eventually(lambda course=course: graded(course) == expected)
@@ -91,28 +94,27 @@ def test_every_receipt_outlives_kill_9_and_a_restore_and_grading_resumes(path, t
         assert not [link for link in links.values() if link.partition("#")[2] in server.log]
 
 
-def test_a_full_disk_gives_no_receipt_and_loses_none(path):
-    with serving(path) as server:
-        links = links_of(path)
-        first = reply(begin(server, links["p00"], RIGHT))
-        eventually(lambda: graded(path).get("p00", (0, 0))[1] == 7)
-        # No file may grow, which to SQLite is a disk without room.
-        room = resource.prlimit(server.pid, resource.RLIMIT_FSIZE)
-        resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (1, room[1]))
-        assert "not your fault" in reply(begin(server, links["p00"], WRONG))["error"]
-        resource.prlimit(server.pid, resource.RLIMIT_FSIZE, room)
-        assert graded(path) == {"p00": (datetime.fromisoformat(first["time"]), 7)}
-        assert reply(begin(server, links["p00"], WRONG))["attempt"] == 2
-        eventually(lambda: graded(path)["p00"][1] == 4)
+def test_a_full_disk_gives_no_receipt_and_loses_none(server):
+    path, links = server.path, server.links
+    first = reply(begin(server, links["ada"], RIGHT))
+    eventually(lambda: graded(path).get("ada", (0, 0))[1] == 7)
+    # No file may grow, which to SQLite is a disk without room.
+    room = resource.prlimit(server.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (1, room[1]))
+    assert "not your fault" in reply(begin(server, links["ada"], WRONG))["error"]
+    resource.prlimit(server.pid, resource.RLIMIT_FSIZE, room)
+    assert graded(path)["ada"] == (datetime.fromisoformat(first["time"]), 7)
+    assert reply(begin(server, links["ada"], WRONG))["attempt"] == 2
+    eventually(lambda: graded(path)["ada"][1] == 4)
 
 
-def test_the_time_is_the_servers_at_the_last_byte_however_long_the_wait(path):
-    with serving(path) as server, open_database(load_course(path)) as db:
-        links = links_of(path)
+def test_the_time_is_the_servers_at_the_last_byte_however_long_the_wait(server):
+    with open_database(load_course(server.path)) as db:
+        links = server.links
         begin(server, links["p00"], WRONG, short=30).close()  # Cut off, so it is no attempt.
         db.execute("BEGIN IMMEDIATE")  # Every thread will be held up, and the rest queue.
         forged = {"Fairmark-Arrived": "0", "Date": "Thu, 01 Jan 1970 00:00:00 GMT"}
-        sent = [begin(server, links[student], RIGHT, short=1, **forged) for student in STUDENTS]
+        sent = [begin(server, links[student], b"pass", short=1, **forged) for student in STUDENTS]
         time.sleep(0.2)
         before = datetime.now(UTC)
         for connection in sent:
@@ -124,17 +126,17 @@ def test_the_time_is_the_servers_at_the_last_byte_however_long_the_wait(path):
         after = datetime.now(UTC)
         db.execute("COMMIT")
         receipts = list(map(reply, sent))
-        server.kill()
     assert all(before <= datetime.fromisoformat(one["time"]) <= after for one in receipts)
     assert {one["attempt"] for one in receipts} == {1}
 
 
-def test_it_listens_on_loopback_and_never_grades_for_a_network_without_the_sandbox(path, capsys):
-    with serving(path) as server:
-        listening = psutil.Process(server.pid).net_connections()
-        assert [one.laddr.ip for one in listening] == ["127.0.0.1"]
-        assert main(["serve", str(path), "--port", "0"]) == 2
-        assert "another fairmark command" in capsys.readouterr().err
+def test_it_listens_on_loopback_and_never_grades_for_a_network_without_the_sandbox(
+    server, path, capsys
+):
+    listening = psutil.Process(server.pid).net_connections()
+    assert [one.laddr.ip for one in listening] == ["127.0.0.1"]
+    assert main(["serve", str(server.path), "--port", "0"]) == 2
+    assert "another fairmark command" in capsys.readouterr().err
     unconfined = create_app(site := Site(load_course(path), False, 1)).test_client()
     assert unconfined.get("/enter").status_code == 200
     assert unconfined.get("/enter", headers={"X-Forwarded-For": "127.0.0.1"}).status_code == 403
@@ -157,7 +159,11 @@ def test_it_listens_on_loopback_and_never_grades_for_a_network_without_the_sandb
     site.stop()
 
 
-def test_submit_works_in_a_handout_with_the_standard_library_and_from_a_notebook(path, tmp_path):
+def test_submit_works_in_a_handout_with_the_standard_library_and_from_a_notebook(
+    server, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+
     def submit(*arguments):
         code = "import sys; from fairmark.cli import main; sys.exit(main())"
         # Without `site`, no installed package can be imported.
@@ -173,8 +179,8 @@ def test_submit_works_in_a_handout_with_the_standard_library_and_from_a_notebook
         )
         return done.returncode, done.stdout + done.stderr
 
-    with serving(path) as server, open_database(course := load_course(path)) as db:
-        link, folder = links_of(path)["p00"], tmp_path / "stats"
+    with open_database(course := load_course(server.path)) as db:
+        link, folder = server.links["bo"], tmp_path / "stats"
         (tmp_path / "hw1.zip").write_bytes(handouts.handout(db, course.assignments["hw1"])[1])
         with zipfile.ZipFile(tmp_path / "hw1.zip") as archive:
             archive.extractall(tmp_path)
@@ -204,5 +210,8 @@ def test_submit_works_in_a_handout_with_the_standard_library_and_from_a_notebook
         saved, unsaved = ("".join(o.text for o in notebook.cells[n].outputs) for n in (1, 3))
         assert "Attempt 3 was received" in saved and "The public tests, on mine.ipynb" in saved
         assert "!" not in saved and "differs from the mean that you last ran" in unsaved
-        eventually(lambda: graded(path)["p00"][1] == 7)
-    assert "did not answer" in submit()[1] and link.partition("#")[2] not in server.log
+        eventually(lambda: graded(server.path).get("bo", (0, 0))[1] == 7)
+    with socket.socket() as deaf:  # Its port is taken, and nothing listens there.
+        deaf.bind(("127.0.0.1", 0))
+        elsewhere = link.replace(str(server.port), str(deaf.getsockname()[1]), 1)
+        assert "did not answer" in submit("--to", elsewhere)[1]

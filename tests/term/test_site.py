@@ -5,6 +5,7 @@ import io
 import itertools
 import re
 import threading
+import zipfile
 from datetime import UTC, datetime, timedelta
 from html import unescape
 
@@ -31,6 +32,7 @@ from fairmark.term.marking import Marker
 from fairmark.term.site import running
 from fairmark.web.blueprint import handle
 from fairmark.web.course.app import AT_ONCE, create_app
+from original_tools import write_notebook
 
 DUE = datetime(2021, 3, 5, 23, 59, tzinfo=UTC)
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
@@ -166,6 +168,11 @@ def test_a_wrong_huge_empty_or_cut_off_upload_is_explained_and_displaces_nothing
     assert "NOT handed in" in words(ada.client.post("/assignments/hw1/attempts", **form))
     assert "Attempt 1 counts: Fri 5 Mar 2021, 22:59 UTC, on time." in words(ada.get("/"))
     assert (ada.marks().total, ada.marks().handin.attempt) == (7, 1)
+
+
+def test_work_that_is_only_begun_is_work(world):
+    begun = b"def mean(values):\n    total = sum(values)\n    raise NotImplementedError\n"
+    assert "and it counts" in words(world.student().send(begun))
 
 
 def test_a_forgotten_file_joins_the_attempt_and_new_code_keeps_the_answers(world):
@@ -465,6 +472,28 @@ def test_a_changed_assignment_is_regraded_and_its_uploads_are_read_again(tmp_pat
         assert (ada.marks().total, [*ada.marks().handin.written]) == (7, ["why", "how"])
         path.write_text(path.read_text().replace("hw1", "first"))
         assert "Call it hw1 again" in words(world.staff.post("/staff/reload"))
+
+
+def test_an_otter_assignment_is_served_like_our_own(tmp_path):
+    path = write_course(tmp_path, assignment(source="autograder.zip", handout="hw.ipynb"))
+    cases = [
+        {"code": ">>> square(2)\n4", "hidden": False},
+        {"code": ">>> square(31337)\n982007569", "hidden": True},
+    ]
+    test = {"name": "q1", "points": 2, "suites": [{"cases": cases, "type": "doctest"}]}
+    with zipfile.ZipFile(tmp_path / "autograder.zip", "w") as archive:
+        archive.writestr("otter_config.json", "{}")
+        archive.writestr("tests/q1.py", f"OK_FORMAT = True\ntest = {test!r}\n")
+    write_notebook(tmp_path / "hw.ipynb", ["def square(n):\n    ..."])
+    mine = write_notebook(tmp_path / "mine.ipynb", ["def square(n):\n    return n + n"])
+    opened = write_notebook(tmp_path / "opened.ipynb", ["def square(n):\n    ...", "# To do."])
+    with running(load_course(path), workers=1) as site:
+        ada = World(path, site).student("ada")
+        ada.send({"hw.ipynb": mine.read_bytes()})
+        assert "the handout as it came" in words(ada.send({"hw.ipynb": opened.read_bytes()}))
+        assert ada.marks().total == 1
+        feedback = words(ada.get("/assignments/hw1/attempts/1"))
+        assert "Public tests 1 / 1" in feedback and "hidden" not in feedback
 
 
 def test_an_assignment_that_nobody_is_handing_in_holds_no_processes(world, monkeypatch):

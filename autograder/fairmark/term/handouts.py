@@ -1,5 +1,6 @@
 """The zip that students download, built whenever the assignment has changed."""
 
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,8 +10,10 @@ from fairmark.authoring.build import build
 from fairmark.errors import FairmarkError
 from fairmark.formats.source import Source, source_files
 from fairmark.gradebook import digest
+from fairmark.intake import File, Wanted
 from fairmark.term.course import Homework
 from fairmark.term.database import Database, writing
+from fairmark.term.receiving import Code, code_in
 
 
 def _is_built_here(homework: Homework) -> bool:
@@ -50,3 +53,11 @@ def handout(db: Database, homework: Homework) -> tuple[str, bytes]:
         return homework.handout.name, homework.handout.read_bytes()
     query = "SELECT zip FROM handouts WHERE assignment = ?"
     return f"{homework.name}.zip", db.execute(query, (homework.name,)).fetchone()[0]
+
+
+def handout_code(db: Database, homework: Homework, wanted: Wanted) -> Code:
+    """By which an upload is known to be the handout as it came."""
+    with suppress(FairmarkError):  # It is too large to be handed in.
+        if has_handout(homework):
+            return code_in([File.of(*handout(db, homework))], wanted)
+    return frozenset()

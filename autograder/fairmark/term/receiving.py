@@ -1,14 +1,16 @@
 """From the files that a student sends to an attempt on disk, and from that to a submission."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from fractions import Fraction
 
 from msgspec.structs import replace
 
 from fairmark.intake import Attempt, File, Submission, Wanted
+from fairmark.intake.contents import open_files
+from fairmark.intake.progress import code_lines, definitions
 from fairmark.intake.work import read_attempt, with_earlier
-from fairmark.records import Program
+from fairmark.records import Cell, Program
 from fairmark.student.submit import without_links
 from fairmark.term import uploads
 from fairmark.term.database import Database
@@ -17,6 +19,7 @@ from fairmark.term.standing import Standing
 from fairmark.term.uploads import Upload
 
 Score = Callable[[Program], Fraction]
+Code = frozenset[tuple[str, ...]]  # Each script or cell, as its lines that do something.
 
 
 def receive(
@@ -28,8 +31,9 @@ def receive(
     time: datetime,
     wanted: Wanted,
     limits: Limits,
+    handed_out: Code = frozenset(),
 ) -> Upload:
-    """Keep `sent` as a new attempt, together with the files of `add_to` that it doesn't replace."""
+    """Keep `sent` as a new attempt, with those files of `add_to` that it doesn't replace."""
     files = {name: without_links(content) for name, content in sent.items()}
     uploads.describe(files, limits)
     if add_to:
@@ -48,9 +52,8 @@ def receive(
             if whole is not submission:
                 submission, upload = whole, replace(upload, leans_on=(*upload.leans_on, id))
     answers = {name: bool(text) for name, text in submission.answers.items()}
-    return uploads.keep(
-        db, replace(upload, fault=_fault(submission), answers=answers), files, limits
-    )
+    upload = replace(upload, fault=_fault(submission, wanted, handed_out), answers=answers)
+    return uploads.keep(db, upload, files, limits)
 
 
 def submission_of(db: Database, upload: Upload, wanted: Wanted, score: Score) -> Submission:
@@ -81,10 +84,28 @@ def _is_half(submission: Submission) -> bool:
     return bool(submission.answers) and submission.begun != any(submission.answers.values())
 
 
-def _fault(submission: Submission) -> str:
-    if not submission.program or submission.begun or any(submission.answers.values()):
+def code_in(files: Iterable[File], wanted: Wanted) -> Code:
+    documents = open_files(files, wanted).documents
+    return _code(cell for document in documents for cell in document.cells)
+
+
+def _code(cells: Iterable[Cell]) -> Code:
+    return frozenset(code_lines([cell.source]) for cell in cells) - {()}
+
+
+def _fault(submission: Submission, wanted: Wanted, handed_out: Code) -> str:
+    """Why there is no work in it. Work that is only begun is work."""
+    if not (program := submission.program) or any(submission.answers.values()):
         return submission.unreadable
+    # The first test is quick, and the second also sees the files beside the graded one.
+    untouched = (
+        _code(program.cells) <= handed_out and code_in(submission.files, wanted) <= handed_out
+    )
+    defined = definitions((cell.source for cell in program.cells), wanted.names).values()
+    only_holes = not submission.begun and all(code.count("\n") < 2 for code in defined)
+    if not (untouched or only_holes):
+        return ""
     return (
-        f"{submission.program.filename} holds no work on this assignment. It may belong to "
-        "another one, or be the handout as it came."
+        f"{program.filename} holds no work on this assignment. It may belong to another one, "
+        "or be the handout as it came."
     )

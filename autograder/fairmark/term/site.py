@@ -17,9 +17,10 @@ from fairmark.term import uploads
 from fairmark.term.course import Course, Homework, load_course
 from fairmark.term.database import open_database
 from fairmark.term.gradebooks import follow_course, open_results, refuse_renamed
-from fairmark.term.handouts import refresh_handout
+from fairmark.term.handouts import handout_code, refresh_handout
 from fairmark.term.jobs import Jobs
 from fairmark.term.marking import Marker, Outdated
+from fairmark.term.receiving import Code
 from fairmark.term.standing import standings
 from fairmark.term.uploads import Upload
 from fairmark.term.warm import WarmMarker
@@ -36,6 +37,7 @@ class Site:
     def __init__(self, course: Course, sandbox: bool, workers: int | None) -> None:
         self.course, self.sandbox = course, sandbox
         self.sources: dict[str, Source] = {}
+        self.handed_out: dict[str, Code] = {}
         self.jobs = Jobs(workers or default_workers(2**30), self._failed)
         self.problems: dict[str, str] = {}  # For staff: the last of each kind.
         self.stopping = threading.Event()
@@ -65,6 +67,7 @@ class Site:
                     with ExitStack() as stack:
                         self._start(course, homework, stack)
                 refresh_handout(db, homework, source)
+                self.handed_out[name] = handout_code(db, homework, source.wanted)
             follow_course(course)
             for name in course.assignments:
                 self._markers.setdefault(name, WarmMarker(partial(self._warm, name))).retire()

@@ -33,8 +33,8 @@ def hand_in(v: Visit, standing: Standing, add: bool) -> tuple[Standing, Upload]:
     base = standing.counting if add and isinstance(standing.counting, Upload) else None
     team = standings(v.db, v.book(homework), homework, homework.team(student))
     members = [member for member, own in team.items() if own.may_hand_in(v.now)]
-    wanted = v.site.sources[homework.name].wanted
-    upload = receive(v.db, standing, members, files, base, v.now, wanted, v.course.limits)
+    wanted, code = v.site.sources[homework.name].wanted, v.site.handed_out[homework.name]
+    upload = receive(v.db, standing, members, files, base, v.now, wanted, v.course.limits, code)
     v.site.received(upload)
     return v.standing(homework, student), upload
 
