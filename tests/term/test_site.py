@@ -354,6 +354,8 @@ def test_a_request_reaches_a_marker_whose_reply_and_mark_carry_their_name(world)
     assert "still with the staff" in words(ada.post(address, question="mean", text="Again."))
     page = world.staff.get("/staff/requests").text
     assert "&lt;b&gt;0&lt;/b&gt; is fair." in page
+    [answer] = re.findall(r'href="([^"]*/marking/[^"]*)"', page)
+    assert "rejects an empty sample" in words(world.staff.get(unescape(answer)))
     [reply] = re.findall(r'action="([^"]*/requests/\d+)"', page)
     assert "from 0 to 3 points" in words(world.staff.post(reply, text="Agreed.", points="30"))
     assert world.staff.post(reply, text="Half back.", points="2,5").status_code == 200

@@ -42,8 +42,8 @@ def receive(
     # A double click, or a second try after a lost reply, must not turn an attempt into a late one.
     if sender.uploads and (last := sender.uploads[-1]).files == kept:
         return last
-    uploads.check_rate(db, sender.student, time, limits)
     upload = Upload(sender.homework.name, sender.student, tuple(members), time, kept)
+    uploads.room_needed(db, upload, limits)  # Before the reading, which is what a flood costs.
     submission = _read(upload, files, wanted)
     last_sound = [one for one in sender.uploads if not one.fault][-1:]
     for id in (id for one in last_sound for id in (one.id, *one.leans_on)):

@@ -73,7 +73,6 @@ class Site:
                 self._markers.setdefault(name, WarmMarker(partial(self._warm, name))).retire()
             self.sources |= sources
             self.course = course
-            self._behind |= course.assignments.keys()
             self._resume()
 
     def reload(self) -> None:
@@ -151,6 +150,7 @@ class Site:
     def _resume(self) -> None:
         """Queue all that is unfinished. What is on disk is the only record of that."""
         course, self._resume_at = self.course, None
+        self._behind |= course.assignments.keys()
         with open_database(course) as db:
             for upload in uploads.awaiting_feedback(db):
                 if upload.assignment in course.assignments:

@@ -91,22 +91,25 @@ def too_large(limits: Limits) -> str:
     )
 
 
-def check_rate(db: Database, sender: str, now: datetime, limits: Limits) -> None:
-    query = "SELECT count(*) FROM uploads WHERE sender = ? AND time > ?"
-    if db.execute(query, (sender, now.timestamp() - 60)).fetchone()[0] >= limits.per_minute:
+def room_needed(db: Database, upload: Upload, limits: Limits) -> int:
+    """The bytes that it would add. Refuses one that its sender has no turn or no room for."""
+    query = "SELECT total(time > ?), total(added) FROM uploads WHERE sender = ?"
+    recent, used = db.execute(query, (upload.time.timestamp() - 60, upload.sender)).fetchone()
+    if recent >= limits.per_minute:
         raise TooOften(f"The limit is {limits.per_minute} attempts a minute. Wait, and try again.")
+    known = "SELECT 1 FROM contents WHERE digest = ?"
+    added = sum(f.size for f in upload.files if not db.execute(known, (f.digest,)).fetchone())
+    if used + added > limits.term_mb * MB:
+        raise TooMuch(f"You have used your {limits.term_mb} MB for the term. Tell the staff.")
+    return added
 
 
 def keep(db: Database, upload: Upload, files: Mapping[str, bytes], limits: Limits) -> Upload:
     """Once this returns, the upload is on disk."""
     with writing(db):
-        check_rate(db, upload.sender, upload.time, limits)
-        added, insert = 0, "INSERT OR IGNORE INTO contents VALUES (?, ?)"
-        for file in upload.files:
-            added += file.size * db.execute(insert, (file.digest, files[file.name])).rowcount
-        query = "SELECT total(added) FROM uploads WHERE sender = ?"
-        if db.execute(query, (upload.sender,)).fetchone()[0] + added > limits.term_mb * MB:
-            raise TooMuch(f"You have used your {limits.term_mb} MB for the term. Tell the staff.")
+        added = room_needed(db, upload, limits)
+        rows = ((file.digest, files[file.name]) for file in upload.files)
+        db.executemany("INSERT OR IGNORE INTO contents VALUES (?, ?)", rows)
         values = upload.assignment, upload.sender, upload.time.timestamp(), added, encode(upload)
         id = db.execute("INSERT INTO uploads VALUES (NULL, ?, ?, ?, ?, ?)", values).lastrowid
         credits = ((upload.assignment, student, id) for student in upload.members)
