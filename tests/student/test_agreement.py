@@ -9,6 +9,7 @@ import pytest
 from jupyter_client.manager import start_new_kernel
 
 from fairmark import build, grade, open_gradebook
+from fairmark.authoring.new import new
 
 TESTS = """\
 import pytest, hw
@@ -107,6 +108,7 @@ class Session:
     def work(self, edits, later):
         for id, text in edits.items():
             self.edit(id, text)
+        self.save()
         for cell in self.notebook["cells"]:
             if cell["cell_type"] == "code" and not (cell["id"] in later and "check" in cell["id"]):
                 self.run(cell["id"])
@@ -114,6 +116,9 @@ class Session:
             self.edit(id, text)
             if text is not None:
                 self.run(id)
+        self.save()
+
+    def save(self):
         self.path.write_text(json.dumps(self.notebook), "utf-8")
 
     def close(self):
@@ -121,11 +126,13 @@ class Session:
         self.manager.shutdown_kernel(now=True)
 
 
-def checks_and_marks(folder, source, students):
-    """For each student and question: the points that its check cell showed, and grading's."""
-    (folder / "hw").mkdir()
-    for name, text in source.items():
-        (folder / "hw" / name).write_text(text, "utf-8")
+def is_green(shown):
+    points, possible = re.search(r"total +(\S+) / (\S+)", shown).groups()
+    return points == possible
+
+
+def checks_and_marks(folder, students):
+    """By student and tested question: whether its check was green, and whether it got full marks."""
     handout, shown = build(folder / "hw", folder / "out").folder, {}
     (folder / "class").mkdir()
     for student, (edits, later) in students.items():
@@ -140,8 +147,9 @@ def checks_and_marks(folder, source, students):
     with open_gradebook(folder / "results") as book:
         return {
             marks.student: [
-                (int(re.search(r"total +(\d) /", shown[marks.student][f"check-{q}"])[1]), m.points)
-                for q, m in marks.questions.items()
+                (is_green(shown[marks.student][f"check-{q.name}"]), mark.points == q.points)
+                for q, mark in zip(book.scheme.questions, marks.questions.values(), strict=True)
+                if not q.manual
             ]
             for marks in book.marks()
         }
@@ -150,9 +158,25 @@ def checks_and_marks(folder, source, students):
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     students = {name: (WORK | edits, later) for name, (edits, later, _) in CLASS.items()}
-    return checks_and_marks(tmp_path_factory.mktemp("agreement"), SOURCE, students)
+    (source := tmp_path_factory.mktemp("agreement") / "hw").mkdir()
+    for name, text in SOURCE.items():
+        (source / name).write_text(text, "utf-8")
+    return checks_and_marks(source.parent, students)
 
 
 @pytest.mark.parametrize("student", CLASS)
 def test_each_check_cell_shows_the_mark_that_grading_gives(results, student):
     assert results[student] == [(points, points) for points in CLASS[student][2]]
+
+
+def test_a_variable_is_checked_and_graded_as_it_stood_at_its_check_cell(tmp_path):
+    new(tmp_path / "hw", "notebook")
+    edits = {
+        "cell-4": "clean = meals[~np.isnan(meals).any(axis=1)]",
+        "cell-8": "mean_tip = 0\nlarger = 'mean'",
+        "check-typical+": "mean_tip = clean[:, 1].mean()",  # Too late.
+        "cell-13": "clean = None\ndef predict(bill):\n    return bill",
+    }
+    again = dict.fromkeys(["check-clean", "check-typical"], "{}")
+    students = {"ada": (edits, again)}
+    assert checks_and_marks(tmp_path, students)["ada"][:2] == [(True, True), (False, False)]

@@ -112,7 +112,7 @@ def test_a_damaged_or_missing_manifest_is_named(check):
 def test_changes_to_the_handouts_own_files_are_never_passed_over(check):
     hand_in("correct")
     Path("test_mine.py").write_text("def test_mine(): assert False", encoding="utf-8")
-    Path("data/heights.txt").write_text("0 4", encoding="utf-8")
+    Path("data/heights.txt").write_text("0\n4\n", encoding="utf-8")
     status, said = check()
     assert status == 0 and "You have changed data/heights.txt" in said
     Path("test_public.py").unlink()

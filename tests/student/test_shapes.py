@@ -1,0 +1,70 @@
+"""`check` in the handout of each shape that `fairmark new` starts."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from fairmark import build
+from fairmark.authoring.new import new
+from fairmark.cli import main
+
+
+@pytest.fixture(scope="module")
+def handouts(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shapes")
+    for shape in ("project", "script"):
+        new(folder / shape, shape)
+        build(folder / shape, folder / "out")
+    return folder
+
+
+@pytest.fixture
+def solved(handouts, tmp_path, monkeypatch):
+    """Work in a handout whose `files` are the reference's."""
+
+    def enter(shape, *files):
+        monkeypatch.chdir(shutil.copytree(handouts / "out" / shape, tmp_path / shape))
+        for file in files:
+            shutil.copy(handouts / shape / file, file)
+
+    return enter
+
+
+@pytest.fixture
+def check(capsys):
+    return lambda *arguments: (main(["check", *arguments]), "".join(capsys.readouterr()))
+
+
+PROJECT = "project", "search.py", "agents/greedy.py", "test_search.py"
+
+
+def test_all_of_a_projects_files_are_checked_and_a_given_one_must_stay(solved, check):
+    solved(*PROJECT)
+    Path("maze.py").write_text(Path("maze.py").read_text("utf-8") + "# Mine.\n", "utf-8")
+    status, said = check()
+    assert status == 0 and "You have changed maze.py" in said
+    assert all(f"\n{name} " in said for name in ("neighbours", "reachable", "testing", "greedy"))
+    Path("maze.py").unlink()
+    assert check() == (2, "maze.py: it is missing or changed. Restore it from the zip.\n")
+
+
+def test_naming_a_projects_file_checks_its_questions_with_the_other_files(solved, check):
+    solved(*PROJECT)
+    status, said = check("agents/greedy.py")
+    assert status == 0 and said.startswith("greedy ") and "reachable" not in said
+
+
+def test_a_students_own_test_that_fails_is_named(solved, check):
+    solved(*PROJECT)
+    Path("test_search.py").write_text("def test_mine(): assert False", "utf-8")
+    status, said = check("testing")
+    assert status == 1 and "test_mine" in said
+
+
+def test_a_script_is_run_and_held_to_its_rules(solved, check):
+    solved("script", "script.py")
+    assert check()[0] == 0
+    Path("script.py").write_text(Path("script.py").read_text("utf-8") + "sum([])\n", "utf-8")
+    status, said = check()
+    assert status == 1 and "sum([])" in said
