@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell
 
@@ -78,3 +79,10 @@ def test_a_check_cell_tests_what_has_run_and_runs_no_experiment_again(handout):
     [after] = outputs["after"]
     assert "0 / 1" in after.data["text/plain"] and "SyntaxError" in after.data["text/plain"]
     assert Path("log").read_text("utf-8") == "ran\n"
+
+
+def test_the_set_up_says_that_it_is_installing_a_newer_checker_and_why_that_failed(handout, capsys):
+    Path("fairmark-99.0.0-py3-none-any.whl").write_text("Cut short.", encoding="utf-8")
+    with pytest.raises(SystemExit, match="invalid"):
+        exec(nbformat.read("stats.ipynb", as_version=4).cells[1].source, {})
+    assert "Installing the checker" in capsys.readouterr().out
