@@ -132,7 +132,7 @@ def is_green(shown):
 
 
 def checks_and_marks(folder, students):
-    """By student and tested question: whether its check was green, and whether it got full marks."""
+    """By student and tested question: whether its check was green, and its marks full."""
     handout, shown = build(folder / "hw", folder / "out").folder, {}
     (folder / "class").mkdir()
     for student, (edits, later) in students.items():
