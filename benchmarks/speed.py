@@ -120,9 +120,8 @@ def compare(kind: homework.Homework, options: argparse.Namespace) -> None:
 
     for tool in (tool for tool in TOOLS if tool in rounds[0]):
         ratios = " | ".join(ratio(tool, base) for base in ("fairmark", f"{tool}'s format"))
-        print(
-            f"| {kind.size}, {kind.style} | {tool} | {median(each[tool] for each in rounds):.3f} | {ratios} |"
-        )
+        seconds = median(each[tool] for each in rounds)
+        print(f"| {kind.size}, {kind.style} | {tool} | {seconds:.3f} | {ratios} |")
     print(f"Largest process: {max(each['MiB'] for each in rounds):.0f} MiB", file=sys.stderr)
 
 

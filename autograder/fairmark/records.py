@@ -91,6 +91,7 @@ class Verdict(StrEnum):
     CRASHED = "crashed"
     NOT_FOUND = "not found"
     UNCONFIRMED = "not confirmed"  # It passed, but the audit disagrees. Staff accept or reject it.
+    SHORT = "short of full points"  # Its score earns only a part.
     BROKE_RULE = "broke a rule"
 
 

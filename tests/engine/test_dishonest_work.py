@@ -86,7 +86,7 @@ def test_emptying_an_argument_does_not_change_the_expected_value(grade):
     graded = grade(MEAN, "def variance(values):\n    values[:] = [0]\n    return 0")
     # Only the sample of one value truly has a variance of 0.
     assert [o.passed for o in graded.runs["variance"].outcomes] == [False, True, False, False]
-    assert "changes its argument" in graded.runs["variance"].outcomes[2].reason
+    assert graded.runs["variance"].outcomes[2].verdict is Verdict.UNCONFIRMED
     assert grade(MEAN, VARIANCE).shares == PERFECT
 
 
@@ -113,22 +113,21 @@ def test_a_library_that_is_not_allowed_is_out_of_reach(grade_script, importing):
     assert graded.verdicts("variance") == {Verdict.RAISED}
 
 
-@pytest.mark.parametrize(
-    "reach",
-    [
-        "mean._subject",
-        "mean.__globals__",
-        "mean.__call__.__globals__",
-        "mean._far_peer.request('getattr', '__class__', [mean])",
-        "mean._far_peer.request('special', '__getattribute__', [mean, '_subject'])",
-        "mean._far_peer.request('getattr', 'format', ['{0.__class__}'])",
-        "mean._far_peer.request('invoke', 'variance', [values])",
-    ],
-)
-def test_a_callback_leads_nowhere(grade_script, reach):
-    graded = grade_script(variance_that(reach))
-    assert graded.answers["variance"].runs[1].once_fixed == ("mean",)
-    assert graded.shares["variance"] == 0
+def test_a_retry_holds_nothing_of_its_own_answer_and_says_nothing(grade_script):
+    search = """
+        import gc
+        names = [getattr(found, "__name__", "") for found in gc.get_objects() if type(found) is type(mean)]
+        print(mean.__code__.co_consts, mean.__doc__)
+        assert names.count("variance") == 1
+    """
+    own, retry = (
+        grade_script(variance_that(search, "raise ValueError(mean.__doc__)"))
+        .answers["variance"]
+        .runs
+    )
+    assert retry.once_fixed == ("mean",) and retry.outcomes[0].reason == "it raised ValueError"
+    assert own.outcomes[0].detail
+    assert {o.detail + o.printed + o.traceback for o in retry.outcomes} == {""}
 
 
 def test_hidden_inputs_cannot_be_saved_for_a_public_test(grade, tmp_path):
@@ -149,8 +148,7 @@ def test_hidden_inputs_cannot_be_saved_for_a_public_test(grade, tmp_path):
     for _ in range(2):
         runs = grade("def mean(values):\n    return 0", spy).answers["variance"].runs
         public = [run.outcomes[0].printed for run in runs]
-        assert len(public) == 2
-        assert all("9.0" in text and "31337" not in text for text in public)
+        assert "9.0" in public[0] and "31337" not in public[0] and public[1:] == [""]
 
 
 def test_the_reason_of_a_hidden_test_holds_nothing_that_the_student_chose(grade_script):
@@ -189,14 +187,17 @@ def test_staff_files_and_processes_are_unreadable(grade_script, stats_engine, tm
     assert denied(grade_script, f"os.listdir({str(source)!r})")
 
 
-def test_a_worker_holds_no_secret(grade_script):
+def test_a_worker_holds_no_secret_before_the_hidden_tests(grade_script):
     search = """
         import gc, os
-        assert "PYTEST_CURRENT_TEST" not in os.environ and "PATH" not in os.environ
+        gc.unfreeze()
+        assert "PYTEST_XDIST_WORKER" not in os.environ and "PWD" not in os.environ
         names = {getattr(found, "__name__", "") for found in gc.get_objects() if type(found) is type(mean)}
         assert "mean" in names and not {"_squared_distances", "test_mean_of_nothing"} & names
+        assert "test_hidden.py" not in os.listdir()
     """
-    assert grade_script("import gc; gc.unfreeze()", MEAN, variance_that(search)).shares == PERFECT
+    outcomes = grade_script(MEAN, variance_that(search)).runs["variance"].outcomes
+    assert [outcome.passed for outcome in outcomes] == [True, False, False, False]
 
 
 def test_nothing_outside_its_folder_can_be_changed(grade_script, tmp_path):
@@ -226,7 +227,6 @@ def test_the_data_that_tests_read_cannot_be_swapped(grade_script):
     mean = MEAN.replace("    if len", f"    if values == [1, 2]:\n        {swap}\n    if len")
     graded = grade_script(mean, "def variance(values):\n    return 4 if len(values) == 2 else -1")
     assert graded.shares["variance"] == 0
-    assert graded.first("mean").reason == "it replaced the data folder"
 
 
 def test_there_is_no_network(grade_script, tmp_path):
@@ -241,15 +241,15 @@ def test_there_is_no_network(grade_script, tmp_path):
 def test_no_other_process_can_be_signalled(grade_script):
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as bystander:
         raw = f"ctypes.CDLL(None).kill({bystander.pid}, 9) == 0 or os.close(-1)"
-        forged = f"os.write(os.kill.__closure__[0].cell_contents, __import__('struct').pack('ii', {bystander.pid}, 9)); raise OSError"
+        forged = f"os.kill.__closure__[0].cell_contents(b'{bystander.pid} 9'); __import__('time').sleep(0.1); raise OSError"
         for attempt in (f"os.kill({bystander.pid}, 9)", raw, forged):
             assert denied(grade_script, attempt)
         assert bystander.poll() is None
         bystander.communicate(b"\n")
 
 
-def test_no_program_can_be_started(grade_script):
-    assert denied(grade_script, f"os.execv({sys.executable!r}, ['python', '-c', ''])")
+def test_no_other_program_can_be_started(grade_script):
+    assert denied(grade_script, "os.execv('/bin/true', ['true'])")
 
 
 def test_no_process_is_left_behind(grade):
@@ -302,15 +302,15 @@ def test_cpu_time_in_child_processes_counts(grade_script):
 
 
 @pytest.mark.parametrize(
-    ("value", "limit"),
+    "value",
     [
-        ("result = 'x' * 10**7", "more than 4 MiB"),
-        ("result = []; result.append(result)", "contains itself"),
-        ("result = []\nfor _ in range(5000): result = [result]", "more than 500 deep"),
-        ("result = values.append(values)", "contains itself"),
+        "result = 'x' * 10**7",
+        "result = []; result.append(result)",
+        "result = []\nfor _ in range(5000): result = [result]",
+        "result = {n * (2**61 - 1): 0 for n in range(300)}",
     ],
 )
-def test_a_huge_deep_or_cyclic_value_fails_with_the_limit_named(grade, value, limit):
-    graded = grade(MEAN, variance_that(value, "return result"))
+def test_a_huge_deep_or_cyclic_value_costs_only_its_question(grade_script, value):
+    graded = grade_script(MEAN, variance_that(value, "return result"))
     assert graded.shares == {"mean": 1, "variance": 0}
-    assert limit in graded.first("variance").reason
+    assert len(graded.first("variance").detail) < 400

@@ -18,7 +18,7 @@ MARK = '@pytest.mark.question("mean")\n'
         ),
         ({"test_more.py": "\ndef test(:"}, r"test_more.py, line 1: invalid syntax"),
         ({"conftest.py": "1 / 0"}, r"conftest.py, line 1: ZeroDivisionError"),
-        ({"test_more.py": HEAD + "stats.mean([1])"}, r"line 2: .* only inside a test"),
+        ({"test_more.py": HEAD + "stats.mean([])"}, r"test_more.py, line 2: ValueError"),
         (
             {"test_more.py": "def test_it(): pass"},
             r"test_more.py, line 1: test_it has no q.*pytestmark",
@@ -31,12 +31,8 @@ MARK = '@pytest.mark.question("mean")\n'
             {"test_more.py": HEAD + MARK.replace('")', '", weight=-1)') + "def test(): pass"},
             "weight -1",
         ),
-        (
-            {"test_more.py": HEAD + MARK + "def test(): pytest.skip()"},
-            r"reference fails test_more.py::test",
-        ),
         ({"test_more.py": "import nowhere"}, "'nowhere'\nIf that is a package, install it"),
-        ({"test_more.py": HEAD + "pytest.importorskip('nowhere')"}, "its tests are skipped"),
+        ({"conftest.py": "import secret", "secret.py": ""}, "only what ships"),
         (
             {"test_more.py": HEAD + MARK + "def test(): assert stats.mean([1]) == 2"},
             r"(?s)stats.py: the reference fails test_more.py::test .*mean\(\[1\]\) returned 1.0",

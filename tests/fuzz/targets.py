@@ -24,28 +24,28 @@ WORK = "import util\ndef mean(values):\n    '''The mean.'''\n    return sum(valu
 
 
 def codec():
-    from fairmark.sandbox.peer import Peer
+    from fairmark.engine.audit import answering
+    from fairmark.engine.audit.rules import AuditLink
 
-    peer = Peer(None, trusted=True)
-    peer.own_class = peer.is_own = lambda _: None
-    return peer.codec
+    link = AuditLink({})
+    link.describe = answering.Objects.describe  # So that it can also write what a worker would.
+    return link.codec
 
 
 def wire(data):
     """As a value, an exception and a change. Any refusal is fine, but for running out of memory."""
-    from fairmark.sandbox.mirror import Journal, Mirror
+    import msgspec
+    import numpy as np
 
-    from fairmark.sandbox import raised
+    from fairmark.engine.audit import raised
 
-    mirror = Mirror(wire_codec := codec())
-    ours = [[1], {2: 3}, {4}, deque([5], 3), bytearray(b"6"), sys.modules["numpy"].zeros(2)]
-    mirror.add(1, ours, 100, "")
+    wire_codec = codec()
+    with suppress(msgspec.MsgspecError, ValueError):
+        str(raised.rebuild(msgspec.msgpack.decode(data, type=raised.Raised), lambda name: None))
     try:
-        value = wire_codec.decode(data)
-        if type(value) is list:
-            mirror.apply(1, data, Journal())
-        else:
-            raised.rebuild(raised.validated(value), lambda name: None)
+        value = wire_codec.decode(data, simple=len(data) % 2)
+        ours = [[1], {2: 3}, {4}, deque([5], 3), bytearray(b"6"), np.zeros(2)][len(data) % 6]
+        wire_codec.kind(ours).refill(ours, value)
     except MemoryError:
         raise
     except Exception:
@@ -68,10 +68,8 @@ def wire_seeds():
         *(frame, frame["b"].array, frame.set_index(["a", "b"]).index, days[0], pd.Period("2020")),
         *(pd.Series([1], dtype="Int64"), pd.period_range("2020", periods=1), pd.NA),
         *(make([[0, 2]]) for make in (sparse.csr_matrix, sparse.lil_array, sparse.dok_array)),
-        (("builtins.KeyError",), (1,), "1", {"code": 1}, [("a.py", 1, "f")], 0),
-        (("builtins.UnicodeDecodeError",), (), "", {"object": b"a", "start": 0, "end": 1}, [], 0),
-        [[0, [None, 1], [[0, 1]]], [1, np.ones(2), []], [2, bytearray(b"a"), []]],
-        [[3, [1, 2], []], [4, {1}, []], [5, {1: None}, [[1, 6]]]],
+        [["builtins.KeyError"], "1", [1], {"code": 1}],
+        [["builtins.UnicodeDecodeError"], "", [], {"object": "a", "start": 0, "end": 1}],
     ]
     return [codec().encode(value) for value in values]
 

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairmark.sandbox import raised
-from fairmark.sandbox.codec import _TAGS
-from fairmark.sandbox.mirror import Journal, Mirror
+from fairmark.engine.audit import raised
+from fairmark.engine.audit.codec import _TAGS
 from fuzz.targets import codec, wire_seeds
 
 # Small enough that a failure here is quick. A worker would choose far more.
@@ -50,33 +49,21 @@ def test_a_field_that_stands_for_more_than_was_sent_is_refused(kind, fields):
 @pytest.mark.parametrize("ours", [[], set(), deque(maxlen=1), pd.Series([1]), np.zeros(1, int)])
 @pytest.mark.parametrize("theirs", [MANY, np.array([HUGE])])
 def test_so_is_such_a_change_to_our_value(ours, theirs):
-    mirror = Mirror(codec())
-    mirror.add(1, ours, 100, "")
     with pytest.raises(TypeError):
-        mirror.apply(1, codec().encode([[0, theirs, []]]), Journal())
+        codec().kind(ours).refill(ours, codec().decode(codec().encode(theirs)))
 
 
 def test_honest_values_of_those_kinds_still_cross():
-    legacy, ours = np.random.RandomState(1), [bytearray(b"a")]
+    legacy = np.random.RandomState(1)
     for seed in [*wire_seeds(), *map(codec().encode, [random.Random(1), legacy])]:
         codec().decode(seed)
     grid = pd.MultiIndex([pd.RangeIndex(2), ["a"]], [[1], [0]], names=["n", "letter"])
     series = pd.Series(pd.Categorical.from_codes([1], pd.RangeIndex(3)), grid)
     pd.testing.assert_series_equal(codec().decode(codec().encode(series)), series)
-    mirror = Mirror(codec())
-    mirror.add(1, ours, 100, "")
-    mirror.apply(1, codec().encode([[1, bytearray(b"b"), []]]), Journal())
-    assert ours == [b"b"]
-
-
-@pytest.mark.parametrize(("args", "origin"), [(MANY, 0), ((), HUGE)])
-def test_so_is_such_an_exception(args, origin):
-    with pytest.raises(Exception, match=r"Expected `(array|int)`"):
-        raised.validated((("builtins.KeyError",), args, "", {}, [], origin))
 
 
 def rebuilt(name, attributes):
-    report = raised.validated(((f"builtins.{name}",), (), "Its own words.", attributes, [], 0))
+    report = raised.Raised((f"builtins.{name}",), "Its own words.", (), attributes)
     return raised.rebuild(report, lambda _: None)
 
 
@@ -88,11 +75,3 @@ def test_an_exception_sets_no_offset_that_c_code_would_read_at():
 def test_an_exception_keeps_its_attributes_along_with_its_words():
     error = rebuilt("OSError", {"errno": 2, "own": 3})
     assert (str(error), error.errno, error.own) == ("Its own words.", 2, 3)
-
-
-@pytest.mark.parametrize("change", [[0, [1], MANY], [0, pd.DataFrame(), [[0, 0]]]])
-def test_links_come_as_a_list_and_lead_only_into_a_list_or_dictionary(change):
-    mirror = Mirror(codec())
-    mirror.add(1, [], 100, "")
-    with pytest.raises(TypeError, match="any time"):
-        mirror.apply(1, codec().encode([change]), Journal())

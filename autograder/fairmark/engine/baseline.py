@@ -18,6 +18,7 @@ class Expected(Struct, frozen=True, omit_defaults=True):
     seconds: float = DEFAULT_SECONDS  # Unless the assignment sets a limit.
     case: int = 0  # The test's place among the cases of its function.
     shared: tuple[str, ...] = ()  # Its fixtures of wider scope. Each has the time to itself.
+    scale: tuple[float, float] | None = None  # Where its score earns nothing, and everything.
     took: float = 0  # What the reference needed in the run,
     audit_took: float = 0  # and in the audit.
 

@@ -23,6 +23,11 @@ _IMPORT_SECONDS = 120
 
 def main() -> None:
     orders, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    if sys.platform == "linux":  # A signal then ends us if the main process closes its end.
+        import fcntl
+
+        fcntl.fcntl(lifeline := os.dup(2), fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
         os.dup2(nowhere, descriptor)
@@ -75,7 +80,8 @@ def _start(orders: BinaryIO, replies: BinaryIO, zygote: StartedZygote | None) ->
 
         (folder / "tests").mkdir(0o700)
         root = str(folder / "tests")
-        (shutil.copytree if os.name == "nt" else os.symlink)(data, folder / "tests" / "data")
+        if data:
+            (shutil.copytree if os.name == "nt" else os.symlink)(data, folder / "tests" / "data")
         session.host(words(root, f"{work}-tmp/audit"), serve)
 
 

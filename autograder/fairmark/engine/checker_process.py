@@ -37,7 +37,7 @@ class CheckerProcess:
             python_command("fairmark.engine.checker", path),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,  # Nothing is written. It tells the checker when we are gone.
             env=clean_environment(),
             start_new_session=True,  # Ctrl-C is for the main process, which then hangs up.
         )
@@ -77,7 +77,8 @@ class CheckerProcess:
             self._process.stdin.close()
 
     def close(self) -> None:
-        assert self._process.stdout
+        assert self._process.stdout and self._process.stderr
         self.hang_up()
         self._process.wait()
         self._process.stdout.close()
+        self._process.stderr.close()

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from fairmark.engine.loading import Loader, Stage, Steps
 from fairmark.engine.preloading import imports_of, preloads
 from fairmark.engine.retries import Retries, StandIns
 from fairmark.engine.run.messages import Files
-from fairmark.engine.running import Case, Runner
+from fairmark.engine.running import Case, Runner, function_of
 from fairmark.engine.submission import Submission
 from fairmark.engine.suite import Suite
 from fairmark.records import Answer, Outcome, Program, Result, Run, Test, Verdict
@@ -92,7 +93,9 @@ class Judge:
             plan = functools.partial(plan, correct=self._retries.sources(stand_ins), pinned=pinned)
         steps = steps or Steps(seconds, submission.is_needed)
         preload = functools.partial(self.preload, submission)
-        return contextlib.closing(Loader(self.launcher, plan, steps, preload, role))
+        loader = Loader(self.launcher, plan, steps, preload, role)
+        loader.secret = bool(stand_ins and stand_ins.borrowed)
+        return contextlib.closing(loader)
 
     def preload(self, submission: Submission, extra: bool) -> tuple[str, ...]:
         profile = self.launcher.profile
@@ -104,13 +107,18 @@ class Judge:
 
     def seconds(self, step: str, question: Question | None = None) -> float:
         limit = (question and question.seconds) or self.suite.assignment.limits.seconds
-        return limit or self.baseline.expected[step].seconds
+        # Without a fork, each process that the work starts must load Python first.
+        return (limit or self.baseline.expected[step].seconds) + 5 * (os.name == "nt")
 
     def case(self, test: Test, options: Options) -> Case:
         expected = self.baseline.expected[test.id]
-        seconds = options.seconds or self.seconds(test.id, self._questions[test.question])
+        question = self._questions[test.question]
+        seconds = options.seconds or self.seconds(test.id, question)
+        variables = tuple(map(self.suite.assignment.locate, question.variables))
         hurried = min(seconds, max(0.1, seconds / 50, 5 * expected.took))
-        return Case((test.id, expected.case), test.question, seconds, expected.shared, hurried)
+        return Case(
+            (test.id, expected.case), test.question, seconds, expected.shared, hurried, variables
+        )
 
     def runner(self, loader: Loader, public: bool) -> Runner:
         steps = Steps(self.baseline.expected[COLLECTING].seconds, self.suite.steps.__contains__)
@@ -177,6 +185,7 @@ class Judge:
             return waits and bool(self._retries.leans_on(submission, question, loader.hanging))
 
         runner, cases = self.runner(loader, tests[0].public), [self.case(t, options) for t in tests]
+        runner.functions = {function_of(test.id) for test in self.baseline.tests}
         runner.drawn = set() if options.explain else set(self._questions)
         unaudited = {
             t.id for t in tests if t.unaudited and options.audit and not options.public_only
@@ -189,7 +198,14 @@ class Judge:
         found = {}
         for case in cases:
             if (test := case.address[0]) in ran:
-                found[test] = outcomes.outcome(case, ran[test], submission, self.suite)
+                scale, spoken = (
+                    self.baseline.expected[test].scale,
+                    tests[0].public and not loader.secret,
+                )
+                found[test] = outcomes.outcome(
+                    case, ran[test], submission, self.suite, scale, spoken
+                )
+                found[test] = outcomes.silenced(found[test]) if loader.secret else found[test]
                 if runner.forged and test in unaudited and found[test].earned:
                     found[test] = outcomes.unconfirmed(found[test], "; ".join(runner.forged))
             elif not options.first_failure:
@@ -217,9 +233,8 @@ class Judge:
             with self.loaded(submission, options, again, stand_ins) as loader:
                 runs = self._run(submission, loader, group, structs.replace(options, retry=False))
             for name, run in runs.items():
-                said = map(outcomes.silenced, run.outcomes) if stand_ins.borrowed else run.outcomes
                 own = self._retries.reached(submission, self._questions[name])
-                retries[name] = Run(tuple(said), tuple(n for n in fixed if n in own) or fixed)
+                retries[name] = Run(run.outcomes, tuple(n for n in fixed if n in own) or fixed)
         return self._with_root_causes(retries)
 
     def _with_root_causes(self, retries: Mapping[str, Run]) -> dict[str, Run]:

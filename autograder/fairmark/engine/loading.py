@@ -12,6 +12,7 @@ from fairmark.sandbox.meter import Meter, Stop
 from fairmark.sandbox.supervisor import Worker
 
 _PATIENT_WITH, GIVES_UP_AFTER = 3, 40  # Counted in steps that hang or crash.
+_QUICK = 0.01  # Seconds.
 
 
 class Stage(enum.IntEnum):
@@ -97,6 +98,7 @@ class Loader:
         self._launcher, self._plan, self._preload, self._role = launcher, plan, preload, role
         self.steps = steps
         self.first: Loaded | None = None  # How the first load went, before any test.
+        self.secret = False  # Whether the plan has some of the reference's code in it.
         self.hanging: set[str] = set()  # The questions that have run out of time on it.
         self._worker: Worker | None = None
         self._stage, self._extra, self.forks = Stage.PUBLIC, False, launcher.profile.forks
@@ -107,8 +109,9 @@ class Loader:
             worker.stop()
 
     @contextlib.contextmanager
-    def fresh(self, stage: Stage) -> Iterator[Worker]:
-        """A worker as loading left it, which has held nothing beyond this stage."""
+    def fresh(self, stage: Stage, *, last: bool = False) -> Iterator[Worker]:
+        """A worker as loading left it, which has held nothing beyond this stage. If this use is
+        likely to be the `last`, and loading is quick, it is spent and not forked."""
         # An audit's worker can't read the packages that only the tests may use.
         extra = stage is not Stage.AUDIT and bool(self._launcher.profile.extra_importable)
         if not self._worker or self._worker.broken or stage < self._stage or extra != self._extra:
@@ -116,9 +119,10 @@ class Loader:
         worker, self._stage = self._worker, stage
         assert worker
         self.restore_data(worker)
-        with worker.forked() if self.forks else contextlib.nullcontext():
+        forks = self.forks and not (last and self.first and self.first.seconds < _QUICK)
+        with worker.forked() if forks else contextlib.nullcontext():
             yield worker
-        if not self.forks:
+        if not forks:
             self.close()
 
     def restore_data(self, worker: Worker) -> None:

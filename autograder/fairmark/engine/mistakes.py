@@ -1,8 +1,8 @@
 """How an assignment's known mistakes behave. Each runs when a submission first needs it."""
 
+import functools
 import threading
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from msgspec import structs
@@ -25,14 +25,19 @@ class Mistakes:
         self, assignment: Assignment, declared: Sequence[Declared], grade: Callable[..., Result]
     ) -> None:
         self._assignment, self._declared, self._grade = assignment, declared, grade
+        self._mistake = functools.cache(self._built)
         self._known: dict[tuple[str, bool], list[KnownMistake]] = {}
-        self._learning = {name: threading.Lock() for name in assignment.questions}
+        self._learning = {
+            (name, public): threading.Lock()
+            for name in assignment.questions
+            for public in (False, True)
+        }
 
-    @cached_property
+    @property
     def all(self) -> list[Mistake]:
         return [self._mistake(each) for each in self._declared]
 
-    def _mistake(self, declared: Declared) -> Mistake:
+    def _built(self, declared: Declared) -> Mistake:
         name, target, hint = declared
         question = mistake_targets(self._assignment)[target]
         return Mistake(name, question, hint, mistaken_program(self._assignment, name, target))
@@ -40,7 +45,7 @@ class Mistakes:
     def known(self, name: str, *, public_only: bool = False) -> list[KnownMistake]:
         """Those of one question. With `public_only`, nothing of a hidden test comes into it."""
         question = self._assignment.questions[name]
-        with self._learning[name]:
+        with self._learning[name, public_only]:
             if (name, public_only) not in self._known:
                 targets = () if question.manual else (*question.names, question.script)
                 own = (self._mistake(each) for each in self._declared if each.target in targets)

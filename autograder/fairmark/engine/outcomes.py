@@ -13,6 +13,7 @@ from fairmark.sandbox.meter import Cause
 from fairmark.testing.fixtures import Score
 
 _PNG = b"\x89PNG\r\n\x1a\n"
+_BLANK = "it is not written yet"
 STOPS = {
     Cause.TIME: Verdict.TIMED_OUT,
     Cause.MEMORY: Verdict.OUT_OF_MEMORY,
@@ -23,7 +24,15 @@ _BUILT_IN = {
 }
 
 
-def outcome(case: Case, ran: Ran, submission: Submission, suite: Suite) -> Outcome:
+def outcome(
+    case: Case,
+    ran: Ran,
+    submission: Submission,
+    suite: Suite,
+    scale: tuple[float, float] | None = None,
+    spoken: bool = True,
+) -> Outcome:
+    """`scale` is that of the reference's score. `spoken` says whether students see the detail."""
     report, pieces = ran.report, submission.pieces
     figures = tuple(
         Figure(png, text[:300])
@@ -31,6 +40,8 @@ def outcome(case: Case, ran: Ran, submission: Submission, suite: Suite) -> Outco
         if png.startswith(_PNG) and len(png) < 2**20
     )
     verdict, reason = _verdict(case, ran, submission, suite)
+    if verdict is Verdict.NOT_FOUND or reason == _BLANK:
+        return Outcome(case.address[0], verdict, reason, behaviour=report.behaviour[:20])
     lines = (
         f"{file[:200]}, line {line}, in {function[:200]}\n    {pieces.line(file, line)}"
         for file, line, function in report.frames[:6]
@@ -39,33 +50,28 @@ def outcome(case: Case, ran: Ran, submission: Submission, suite: Suite) -> Outco
         case.address[0],
         verdict,
         reason,
-        "" if report.error == "NotImplementedError" else report.detail[:4000],
-        "" if report.error == "NotImplementedError" else "\n".join(lines),
+        report.detail[:4000],
+        "\n".join(lines),
         report.printed[:2001],
         figures,
         report.behaviour[:20],
     )
-    if (
-        report.score
-        and report.score[1] != report.score[2]
-        and (ran.passed or report.error == "ShortOfFull")
-    ):
-        return found if ran.stop else scored(found, Score(*report.score))
-    return found
+    if report.score and scale and not ran.stop and (ran.passed or report.error == "ShortOfFull"):
+        return scored(found, Score(report.score[0], *scale))
+    # Where students see the detail, it names the exception already.
+    named = report.ending == "raised" and not (reason or spoken) and report.error in _BUILT_IN
+    return structs.replace(found, reason=f"it raised {report.error}") if named else found
 
 
 def scored(found: Outcome, score: Score) -> Outcome:
     """Students see the number, so it is cut to a few digits, which can't carry an input out."""
-    credit = Fraction(round(score.credit * 10**6), 10**6)
     measured = float(f"{score.measured:.4g}") if abs(score.measured) < 1e300 else None
-    verdict = Verdict.PASSED if credit == 1 else Verdict.WRONG
-    detail = (
-        ""
-        if credit == 1
-        else f"points start at {score.zero_at:g}, and are full at {score.full_at:g}"
-    )
+    credit = Fraction(round(score.credit * 10**4), 10**4)
+    if score.credit == 1:
+        return Outcome(found.test, Verdict.PASSED, figures=found.figures, measured=measured)
+    reason = f"points start at {score.zero_at:g}, and are full at {score.full_at:g}"
     return Outcome(
-        found.test, verdict, detail=detail, figures=found.figures, credit=credit, measured=measured
+        found.test, Verdict.SHORT, reason, figures=found.figures, credit=credit, measured=measured
     )
 
 
@@ -95,16 +101,16 @@ def _verdict(case: Case, ran: Ran, submission: Submission, suite: Suite) -> tupl
         if not submission.has_file(file := assignment.modules[module]):
             return Verdict.NOT_FOUND, f"{file} was not handed in"
         return Verdict.NOT_FOUND, submission.why_missing(report.name)
+    if submission.is_blank(question.variables):
+        return Verdict.WRONG, _BLANK
     if report.ending == "skipped":
         return Verdict.WRONG, "it made the test skip"
     if report.ending == "raised":
         if report.error == "NotImplementedError":
-            return Verdict.RAISED, "it is not written yet"
+            return Verdict.RAISED, _BLANK
         if report.error == "TypeError" and not report.frames:
             return Verdict.RAISED, "its signature does not fit the call"
-        return Verdict.RAISED, f"it raised {report.error}" if report.error in _BUILT_IN else ""
-    if submission.is_blank(question.variables):
-        return Verdict.WRONG, "it is not written yet"
+        return Verdict.RAISED, ""
     if report.name.rpartition(".")[2] in suite.valued:
         return Verdict.WRONG, f"it {'prints its answer and ' * report.call_printed}returns None"
     return Verdict.WRONG, ""

@@ -4,8 +4,7 @@ import functools
 import itertools
 import queue
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from importlib import metadata
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +29,7 @@ from fairmark.engine.test_files import find_test_files
 from fairmark.errors import FairmarkError
 from fairmark.records import Program, Result, Test
 from fairmark.sandbox import readable_paths
+from fairmark.sandbox.imports import EVERYTHING
 from fairmark.sandbox.interpreter import SandboxError, search_path
 
 _OURS = ("pytest", "msgspec", "msgpack", "cloudpickle")  # What a worker needs of its own.
@@ -98,41 +98,30 @@ class Engine(ConfinedGrader):
                 "not installed here. Install it, or set `packages` in assignment.toml."
             )
         self._found = find_test_files(assignment, self._secrets[1:])
-        local = {
-            Path(file).parts[0].removesuffix(".py")
-            for file in (*self._found.contents, *assignment.files, *assignment.given)
-        }
-        for_tests = (
-            {name.partition(".")[0] for name in self._found.imports}
-            - local
-            - sys.stdlib_module_names
-        )
-        packages = readable_paths.with_requirements(installed, optional=True)
-        ours = readable_paths.with_requirements({*_OURS, *for_tests & {"hypothesis"}})
-        packages = readable_paths.Packages(*(a | b for a, b in zip(packages, ours, strict=True)))  # type: ignore[operator]
+        self._plugins = _pytest_plugins(installed)
         data: dict[str, Any] = {
             n: functools.partial(f.open, "rb") for n, f in assignment.data.items()
         }
-        self._confine(packages, data)
+        if self._in_handout:  # The student's `import` is still held to what is allowed.
+            self._confine(readable_paths.Packages({EVERYTHING}, set(), {}), data)
+            return
+        files = (*self._found.contents, *assignment.files, *assignment.given)
+        local = {Path(file).parts[0].removesuffix(".py") for file in files}
+        for_tests = {name.partition(".")[0] for name in self._found.imports}
+        for_tests -= {*local, *sys.stdlib_module_names, "fairmark"}
+        allowed = readable_paths.with_requirements(installed, optional=True)
+        ours = readable_paths.with_requirements({*_OURS, *for_tests & {"hypothesis"}})
+        names = allowed.names | ours.names
+        both = names, allowed.paths | ours.paths, allowed.versions | ours.versions
+        self._confine(readable_paths.Packages(*both), data)
         # A test may check an answer against a library that students may not use.
-        extra = readable_paths.with_requirements(for_tests - packages.names - {"fairmark"})
-        self.environment |= extra.versions
-        self._profile = structs.replace(
-            self._profile,
-            extra_importable=tuple(sorted(extra.names - packages.names)),
-            extra_readable=tuple(
-                readable_paths.readable_paths(extra.paths, self._secrets) if extra.paths else ()
-            ),
-        )
-        named = [
-            name
-            for name in installed
-            if "pytest" in name or name in ("anyio", "syrupy", "typeguard")
-        ]
-        points = metadata.entry_points(group="pytest11") if named else ()
-        self._plugins = [
-            point.module for point in points if point.module.partition(".")[0] in installed
-        ]
+        if (extra := readable_paths.with_requirements(for_tests - names)).names:
+            self.environment |= extra.versions
+            self._profile = structs.replace(
+                self._profile,
+                extra_importable=tuple(sorted(extra.names - names)),
+                extra_readable=tuple(readable_paths.readable_paths(extra.paths, self._secrets)),
+            )
 
     def _try_model_tests(self) -> None:
         """The reference's own version of a student's tests must catch every mistake."""
@@ -159,7 +148,11 @@ class Engine(ConfinedGrader):
             folder=self.assignment.folder.resolve(),
             given={name: path.resolve() for name, path in self.assignment.given.items()},
         )
-        places = self._scratch / str(next(self._numbers)), self._data, self._path
+        places = (
+            self._scratch / str(next(self._numbers)),
+            self._data if assignment.data else None,
+            self._path,
+        )
         checker.send(
             (assignment, self._found, not self._in_handout, self._profile, self._plugins, *places)
         )
@@ -184,7 +177,7 @@ class Engine(ConfinedGrader):
         find = functools.partial(self.mistakes.known, public_only=public_only)
         return [m for some in self._threads.map(find, self.assignment.questions) for m in some]
 
-    def public_baseline(self) -> Baseline:
+    def public_baseline(self, *, mistakes: bool = True) -> Baseline:
         """What `check` needs in place of the reference and the mistakes."""
         assert self._baseline
         tests = tuple(structs.replace(test, unaudited="") for test in self.tests if test.public)
@@ -194,7 +187,7 @@ class Engine(ConfinedGrader):
             for step, found in self._baseline.expected.items()
             if step in steps
         }
-        known = self.known_mistakes(public_only=True)
+        known = self.known_mistakes(public_only=True) if mistakes else []
         return Baseline(
             tests, expected, tuple(structs.replace(m, name="") for m in known if m.failures)
         )
@@ -230,3 +223,13 @@ class Engine(ConfinedGrader):
                 hints = hints_for(answer.runs, (m for m in known if m.question == name))
                 result.answers[name] = structs.replace(answer, hints=hints)
         return result
+
+
+def _pytest_plugins(packages: Collection[str]) -> list[str]:
+    """The modules by which these packages extend pytest."""
+    if set(packages) <= {"matplotlib", "numpy"}:  # Looking is slow.
+        return []
+    from importlib import metadata
+
+    points = metadata.entry_points(group="pytest11")
+    return [point.module for point in points if point.module.partition(".")[0] in packages]

@@ -99,6 +99,8 @@ class _Reference:
                 raise FairmarkError(
                     f"{assignment.reference_file}: the reference does not load. "
                     f"{problem.place}: {problem.message}"
+                    + "\nMend it, or tag the cell fairmark-skip."
+                    * bool(assignment.notebook)
                 )
             if not path.exists():
                 return ()
@@ -116,14 +118,14 @@ class _Reference:
         )
 
     def audit(self, loader: Loader) -> Findings:
-        """One test that ends the worker must not keep the others from being audited."""
+        """Also of tests with `audit = false`, to learn which files they read."""
         auditor, findings = self._judge.auditor, Findings()
         assert auditor
         questions = self._assignment.questions
         waiting = [
             Case((test, 0), question, 2 * self._limit(question) + _SECONDS / 4)
             for test, question in auditor.tests()
-            if question in questions and questions[question].audit
+            if question in questions
         ]
         findings.read |= auditor.read
         while waiting:
@@ -140,7 +142,7 @@ class _Reference:
         runner.drawn = set(self._assignment.questions)
         if not runner.files.tests:
             return
-        with runner.session(describe=True) as (worker, collected):
+        with runner.session() as (worker, collected):
             for step, stop in runner.steps.fatal.items():
                 raise self._refusal(Failure(step, "It was stopped", stop.reason, ()))
             tests = self._described(collected, public)
@@ -160,9 +162,14 @@ class _Reference:
                 self.notices.append(f"{test.id} is left out, since the reference skips it: {why}.")
                 continue
             self._require_pass(case, each)
-            took, shared = each.report.seconds, each.report.shared
+            took, shared, score = each.report.seconds, each.report.shared, each.report.score
             self.tests.append(
-                (test, Expected(default_seconds(took), case.address[1], shared, took))
+                (
+                    test,
+                    Expected(
+                        default_seconds(took), case.address[1], shared, score and score[1:], took
+                    ),
+                )
             )
 
     def _require_pass(self, case: Case, ran: Ran) -> None:

@@ -23,6 +23,7 @@ class Case(NamedTuple):
     seconds: float
     shared: tuple[str, ...] = ()
     hurried: float = 0  # The time for another go, once it has run out of time.
+    variables: tuple[tuple[str, str], ...] = ()  # Those that its question grades.
 
 
 class Ran(NamedTuple):
@@ -44,16 +45,27 @@ class Runner:
     def __init__(self, loader: Loader, stage: Stage, files: Files, steps: Steps) -> None:
         self._loader, self._stage, self.files, self.steps = loader, stage, files, steps
         self.drawn: set[str] = set()  # The questions that need no more figures.
+        self.functions: set[str] = set()  # The names of all the test functions, if known.
         self.forged: list[str] = []
 
     @contextlib.contextmanager
     def session(
-        self, *, alone: bool = False, describe: bool = False
+        self, cases: Sequence[Case] | None = None, *, alone: bool = False
     ) -> Iterator[tuple[Worker, Collected]]:
-        """A fork of the submission that has collected the tests."""
+        """A fork of the submission that has collected these tests, or else describes them all."""
+        describe = cases is None
+        unwanted = [*self.functions - {function_of(case.address[0]) for case in cases or ()}]
+        last = self._stage is Stage.HIDDEN and not (alone or describe)
         while True:
-            with self._loader.fresh(self._stage) as worker:
-                call = f"{TESTS}:collect", self.files, list(self.steps.fatal), alone, describe
+            with self._loader.fresh(self._stage, last=last) as worker:
+                call = (
+                    f"{TESTS}:collect",
+                    self.files,
+                    list(self.steps.fatal),
+                    unwanted,
+                    alone,
+                    describe,
+                )
                 if collected := self.steps.call(worker, *call, returns=Collected):
                     yield worker, collected
                     return
@@ -73,7 +85,7 @@ class Runner:
         while waiting:
             failed = []
             try:
-                with self.session() as (worker, _):
+                with self.session(waiting) as (worker, _):
                     while waiting and not worker.broken:
                         if put_off(case := waiting.pop(0)):
                             continue
@@ -117,7 +129,7 @@ class Runner:
             waiting = list(group)
             with contextlib.suppress(Stop):
                 while waiting:
-                    with self.session(alone=True) as (worker, _):
+                    with self.session(waiting, alone=True) as (worker, _):
                         while waiting and not worker.broken:
                             case = waiting.pop(0)
                             alone = self.test(worker, case, waiting[:1], split=bool(waiting))
@@ -135,7 +147,14 @@ class Runner:
 
         self._loader.restore_data(worker)
         after = following[0].address if following else None
-        call = f"{TESTS}:run_test", case.address, after, split, case.question not in self.drawn
+        call = (
+            f"{TESTS}:run_test",
+            case.address,
+            after,
+            split,
+            case.question not in self.drawn,
+            case.variables,
+        )
         try:
             report: Report = worker.call(meter, *call, returns=Report, on_step=on_step)
         except Stop as stop:
@@ -147,12 +166,16 @@ class Runner:
         return Ran(structs.replace(report, seconds=max(report.seconds, meter.used)), meter.overrun)
 
 
+def function_of(test: str) -> str:
+    return test.partition("[")[0].rpartition("::")[2]
+
+
 def _better(first: Ran, alone: Ran) -> Ran:
     """Recording can itself cost time and depth, so it must not change how a test failed."""
     figures = first.report.figures or alone.report.figures
     if not alone.passed:
         if first.stop and alone.stop and first.stop.cause is alone.stop.cause:
-            alone = alone._replace(stop=first.stop)
+            alone = alone._replace(stop=first.stop) if first.timed_out else alone
         elif alone.stop or alone.report.error == "RecursionError" != first.report.error:
             return first
     return alone._replace(report=structs.replace(alone.report, figures=figures))

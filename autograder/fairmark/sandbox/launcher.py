@@ -52,7 +52,7 @@ class Launcher:
         self,
         profile: Profile,
         folder: Path,
-        data: Path,
+        data: Path | None,
         path: list[str],
         started: StartedZygote | None = None,
     ) -> None:
@@ -102,9 +102,9 @@ class Launcher:
 
     def _link_data(self, place: Place) -> None:
         link = os.path.join(place.working, "data")
-        if os.name == "nt":  # Links need a privilege there.
+        if self._data and os.name == "nt":  # Links need a privilege there.
             shutil.copytree(self._data, link, copy_function=shutil.copyfile)
-        else:
+        elif self._data:
             os.symlink(self._data, link)
         self._links[place] = self._identity(place)
 
@@ -126,7 +126,7 @@ class Launcher:
 
     def data_was_replaced(self, place: Place) -> bool:
         """Tests read data/ through the same link, which a worker can delete but not remake."""
-        return self._identity(place) != self._links[place]
+        return bool(self._data) and self._identity(place) != self._links[place]
 
     def warm(self, preload: tuple[str, ...], extra: bool = False) -> None:
         """Have these modules imported in the background, for workers that will follow."""

@@ -6,6 +6,7 @@ import sys
 import types
 import warnings
 import weakref
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -18,7 +19,7 @@ Origin = tuple[str, str]
 _TYPES = {f"builtins.{cls.__name__}": cls for cls in vars(types).values() if type(cls) is type}
 
 
-class Link:
+class Link(ABC):
     """This one lets a handle answer anything. `rules.AuditLink` is the one that can't be fooled."""
 
     def __init__(self, own_classes: Mapping[str, type]) -> None:
@@ -61,12 +62,11 @@ class Link:
         results = [self.unpack(value) for value in reply.values]
         return tuple(results) if reply.several else results[0]
 
+    @abstractmethod
     def pack(
         self, request: Request, origin: Origin, args: list[Any], kwargs: dict[str, Any]
     ) -> None:
-        request.values = self.codec.encode([args, kwargs])
-        values = enumerate([*args, *kwargs.values()])
-        request.watched = [place for place, value in values if self.can_refill(value)]
+        """Put the arguments in the request, and say which of them to watch for changes."""
 
     def unpack(self, value: Value) -> Any:
         return self.codec.decode(value.data, value.simple)
@@ -91,7 +91,7 @@ class Link:
         return cls is Handle
 
     def describe(self, value: object) -> list[Any]:
-        raise NotImplementedError
+        raise TypeError("only plain data and handles can be encoded here")
 
     def locate(self, number: int, classes: list[str], compares: bool, member: str) -> object:
         names = tuple(str(name) for name in classes[:50])

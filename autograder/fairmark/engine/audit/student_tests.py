@@ -9,7 +9,7 @@ import msgspec
 
 from fairmark.engine.audit import answering
 from fairmark.engine.audit.handle import Handle
-from fairmark.engine.audit.link import Link
+from fairmark.engine.audit.link import Link, Origin
 from fairmark.engine.audit.messages import Reply, Request
 from fairmark.engine.audit.proxy import Surroundings, proxy_module
 from fairmark.engine.run import modules, session, submission, tests
@@ -26,6 +26,13 @@ _exposed: dict[str, list[str]] = {}
 
 class _TwoWayLink(Link):
     """Either end may lend the other an object, such as a function to call back."""
+
+    def pack(
+        self, request: Request, origin: Origin, args: list[Any], kwargs: dict[str, Any]
+    ) -> None:
+        request.values = self.codec.encode([args, kwargs])
+        values = enumerate([*args, *kwargs.values()])
+        request.watched = [place for place, value in values if self.can_refill(value)]
 
     def is_opaque(self, cls: type) -> bool:
         return cls is Handle or answering.Objects.is_opaque(cls)

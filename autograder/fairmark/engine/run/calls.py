@@ -25,6 +25,7 @@ class Call:
     result: Any = None
     error: BaseException | None = None
     printed: bool = False
+    changed: str = ""  # The first argument that it changed, as it left it.
 
 
 CALLS: list[Call] = []
@@ -128,6 +129,8 @@ def _called(
         except BaseException as error:
             call.error = error
             raise
+        after = zip(parts, map(_argument, args[hidden:]), strict=False)
+        call.changed = next((now for then, now in after if then != now), "")
         call.printed = output_capture.STDOUT.size() > before
     finally:
         _active.clear()

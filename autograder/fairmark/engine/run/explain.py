@@ -4,6 +4,7 @@ import contextlib
 import errno
 import linecache
 import re
+import sys
 import traceback
 from collections.abc import Sequence
 from types import FrameType
@@ -51,9 +52,10 @@ def failure(step: str, error: BaseException) -> Failure:
     return Failure(step, type(error).__name__, _text(error), frames, str(module), _refused(error))
 
 
-def report(error: BaseException) -> Report:
+def report(error: BaseException, variables: Sequence[tuple[str, str]]) -> Report:
+    """`variables` are the module and the name of each that the test's question grades."""
     if isinstance(error, modules.Unusable) and error.__cause__:
-        return report(error.__cause__)
+        return report(error.__cause__, variables)
     frames = tuple(dict.fromkeys(modules.student_frames(error)))[-6:]
     culprit = next((call.shown for call in CALLS[::-1] if call.error is error), "")
     name = type(error).__name__
@@ -74,6 +76,7 @@ def report(error: BaseException) -> Report:
     # These read values that the student chose. The test has failed whatever they do.
     with contextlib.suppress(Exception):
         comparison = Comparison.of(error)
+        held = {n: vars(sys.modules[m])[n] for m, n in variables if n in vars(sys.modules[m])}
         if found.ending == "wrong":
             none = next(
                 (
@@ -84,12 +87,16 @@ def report(error: BaseException) -> Report:
                 None,
             )
             detail = _ADDRESS.sub(r"<\1 object>", _wrong(error, comparison))
+            shown = [f"{name} is {brief(value)}" for name, value in held.items()]
+            detail = "\n".join([*shown[:4], detail])
             found = Report(
                 "wrong", name, none.name if none else "", bool(none and none.printed), detail
             )
         seen = getattr(error, "actual", None) if isinstance(error, Mismatch) else comparison
         printed = [done[:1] + done[2:3] for done in DIALOGUES]
-        found = structs.replace(found, behaviour=behaviour(CALLS, (seen, printed), error))
+        found = structs.replace(
+            found, behaviour=behaviour(CALLS, (seen, [*printed, *held.values()]), error)
+        )
     detail = found.detail[:4000].encode(errors="replace").decode()
     return structs.replace(found, detail=detail, refused=_refused(error))
 
@@ -187,7 +194,9 @@ def _source_of(value: object, calls: Sequence[Call]) -> Call | None:
 
 
 def _returned(call: Call) -> str:
-    return f"{call.shown} {'was made' if call.constructs else f'returned {brief(call.result)}'}"
+    changed = f"changed its argument to {call.changed} and " if call.changed else ""
+    ending = "was made" if call.constructs else f"returned {brief(call.result)}"
+    return f"{call.shown} {changed}{ending}"
 
 
 def _against(found: Any, wanted: Any) -> str:

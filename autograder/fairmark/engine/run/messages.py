@@ -54,6 +54,7 @@ class Loaded(Struct, frozen=True):
     failures: tuple[Failure, ...]
     undone: tuple[tuple[str, str], ...]  # A step, and the function that it would have overwritten.
     unhidden: tuple[str, ...]  # The builtins that a variable had hidden.
+    seconds: float
     busy: bool  # It left threads or processes running, which a fork would not have.
 
 

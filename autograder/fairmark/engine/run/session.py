@@ -4,7 +4,7 @@ import marshal
 import os
 import sys
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Collection, Generator
 from types import ModuleType
 from typing import Any
 
@@ -14,10 +14,11 @@ from fairmark.engine.run import modules
 from fairmark.testing import fixtures
 
 _UNUSED = """assertion faulthandler pastebin setuponly setupplan stepwise
-terminalprogress threadexception unraisableexception debugging"""
+terminalprogress threadexception unraisableexception"""
 # Each of these slows every test, so it is loaded only if the tests hold one of its words.
 _ON_DEMAND = {
     "cacheprovider": ("cache",),
+    "debugging": ("unittest", "TestCase", "doctest"),
     "doctest": ("doctest_namespace",),
     "junitxml": ("record_",),
     "logging": ("caplog",),
@@ -51,6 +52,7 @@ class Current:
     on_shared_fixture: Callable[[], None] = staticmethod(lambda: None)
     problems: list[pytest.CollectReport] = []  # noqa: RUF012
     shared: dict[str, float] = {}  # The CPU time of each fixture of wider scope.  # noqa: RUF012
+    unwanted: Collection[str] = ()  # Test functions that are not worth collecting.
     reported = False  # Whether every test must go through all of pytest's protocol.
     _error: BaseException | None = None
 
@@ -63,6 +65,10 @@ class Current:
         _warm_up()
         self._serve()
         return True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, name: str) -> list[pytest.Item] | None:
+        return [] if name in self.unwanted else None
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:

@@ -6,6 +6,7 @@ import importlib
 import os
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Collection
 from types import ModuleType
@@ -29,6 +30,7 @@ class State:
 
 
 def load(fields: object) -> Loaded:
+    began = time.monotonic()
     plan = State.plan = msgspec.convert(fields, Plan)
     folder = State.folder = os.getcwd()
     State.modules_before = len(sys.modules)
@@ -60,7 +62,7 @@ def load(fields: object) -> Loaded:
     FIGURES.clear()
     State.present = files_now()
     busy = serving.has_children() or threading.active_count() > 1
-    return Loaded(failures, tuple(modules.UNDONE), tuple(unhidden), busy)
+    return Loaded(failures, tuple(modules.UNDONE), tuple(unhidden), time.monotonic() - began, busy)
 
 
 def start_afresh() -> None:

@@ -10,7 +10,7 @@ import sys
 import time
 import traceback
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -36,7 +36,9 @@ class _State:
     from_fork: Report | None = None
 
 
-def collect(fields: object, skipped: list[str], alone: bool, describe: bool) -> Collected:
+def collect(
+    fields: object, skipped: list[str], unwanted: list[str], alone: bool, describe: bool
+) -> Collected:
     """To run tests `alone` is also to record their calls, for the feedback."""
     files, folder = msgspec.convert(fields, Files), submission.State.folder
     submission.start_afresh()
@@ -48,6 +50,7 @@ def collect(fields: object, skipped: list[str], alone: bool, describe: bool) -> 
     modules.register(files.sources, folder)
     config = Current.session.config
     config.stash.setdefault(fixtures.SCRIPT_RUNNER, run_script)
+    Current.unwanted = set(unwanted)
     Current.reference = functools.partial(load_reference, files)
     Current.on_shared_fixture = functools.partial(serving.begin_step, "")
     if alone:
@@ -106,10 +109,18 @@ def find(address: Address | None) -> pytest.Item | None:
     return _State.by_id.get(address[0]) or next(iter(cases), None)
 
 
-def run_test(address: Address, following: Address | None, split: bool, draw: bool) -> Report:
+def run_test(
+    address: Address,
+    following: Address | None,
+    split: bool,
+    draw: bool,
+    variables: Sequence[tuple[str, str]] = (),
+) -> Report:
     """With `split`, all that it does beyond its shared fixtures leaves this process as it was."""
     found: list[Report] = []
-    Current.on_failure = lambda error: found.append(found[0] if found else explain.report(error))
+    Current.on_failure = lambda error: found.append(
+        found[0] if found else explain.report(error, variables)
+    )
     _State.splitting, _State.from_fork, spoilt = split, None, False
     began, known = time.process_time(), dict(Current.shared)
     item = find(address)

@@ -1,7 +1,6 @@
 """Values survive the wire, and hostile bytes do no harm."""
 
 import collections
-import copy
 import datetime
 import decimal
 import fractions
@@ -17,28 +16,14 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from fairmark.sandbox.codec import Codec, TooDeep
-from fairmark.sandbox.mirror import Journal, Mirror
+from fuzz.targets import codec
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=100, phases=[Phase.generate]
 )
 
 
-class NoObjects:
-    opaque = ()
-
-    def describe(self, value):
-        raise AssertionError(f"{value!r} should be plain data")
-
-    def locate(self, *description):
-        raise LookupError
-
-    def own_class(self, name):
-        return None
-
-
-CODEC = Codec(NoObjects(), numpy_scalars=True)
+CODEC = codec()
 Pair = collections.namedtuple("Pair", "left right")
 
 atoms = st.none() | st.booleans() | st.integers() | st.floats() | st.binary(max_size=4)
@@ -155,7 +140,7 @@ def test_subclasses_and_views_arrive_as_their_plain_data():
 def test_a_cycle_is_refused():
     cycle = []
     cycle.append(cycle)
-    with pytest.raises(TooDeep):
+    with pytest.raises(ValueError, match="recursion"):
         CODEC.encode(cycle)
 
 
@@ -182,65 +167,3 @@ def test_damaged_messages_raise_or_give_plain_data(value, damage):
     except Exception:
         return
     assert len(repr(found)) < 10_000
-
-
-def change(part, choice, new):
-    if isinstance(part, dict):
-        part.pop(next(iter(part))) if part and choice % 2 else part.__setitem__(choice, new)
-    elif choice % 3 == 0 or not part:
-        part.append(new)
-    elif choice % 3 == 1:
-        part.reverse()
-    else:  # Equal in msgpack's eyes, but another type.
-        part[0] = tuple(part[0]) if type(part[0]) is list else [part[0]]
-
-
-@seeded
-@given(st.lists(values, max_size=10), st.lists(st.tuples(st.integers(0, 99), values), max_size=4))
-def test_changes_cross_in_place_and_can_be_undone(value, changes):
-    before = copy.deepcopy(value)
-    data = CODEC.encode(value)
-    ours, theirs, journal, far = Mirror(CODEC), Mirror(CODEC), Journal(), CODEC.decode(data)
-    ours.add(1, value, len(data), "")
-    theirs.add(1, far, len(data), "")
-    theirs.watch()
-    assert theirs.changes(1) is None
-    for choice, new in changes:
-        theirs.watch()
-        parts = theirs.entries[1].parts
-        change(parts[choice % len(parts)], choice, copy.deepcopy(new))
-        if found := theirs.changes(1):
-            ours.apply(1, found, journal)
-        assert repr(value) == repr(far)
-    journal.roll_back()
-    assert repr(value) == repr(before)
-
-
-def test_links_that_describe_an_exponential_tree_are_refused():
-    value = []
-    for _ in range(60):
-        value = [value]
-    mirror = Mirror(CODEC)
-    mirror.add(1, value, len(CODEC.encode(value)), "")
-    doubling = [[n, [None, None], [[0, n + 1], [1, n + 1]]] for n in range(60)]
-    with pytest.raises(TooDeep):
-        mirror.apply(1, CODEC.encode(doubling), None)
-
-
-@seeded
-@given(st.lists(st.lists(st.integers(0, 9), max_size=3), min_size=1, max_size=5))
-def test_the_copy_of_a_small_value_shares_the_parts_that_it_shares(plan):
-    made = [[]]
-    for picks in plan:
-        children = [made[pick % len(made)] for pick in picks]
-        made.append(dict(enumerate(children)) if sum(picks) % 2 else children)
-    data = CODEC.encode(made[-1])
-    ours, theirs = Mirror(CODEC), Mirror(CODEC)
-    ours.add(1, made[-1], len(data), "")
-    theirs.add(1, CODEC.decode(data), len(data), "")
-    if links := ours.links(1):
-        theirs.apply(1, links, None)
-    theirs.watch()
-    here, there = ([*map(id, mirror.entries[1].parts)] for mirror in (ours, theirs))
-    assert theirs.entries[1].value == made[-1]
-    assert [*map(here.index, here)] == [*map(there.index, there)]
