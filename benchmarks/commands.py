@@ -124,7 +124,7 @@ def review(timer: Timer, out: Path, size: str) -> None:
                 address = server.stdout.readline().strip()
                 overview = get(address).read().decode()
             links = {*re.findall(r'href="(/[^/"]+/(?:answers|next)/[^"]+)', overview)}
-            links.add(re.findall(r'href="(/[^/"]+/student/\w+)', overview)[0])
+            links.add(re.findall(r'"(/[^/"]+/student/\w+)', overview)[0])
             with timer(f"review pages, {size}"):
                 for link in links:
                     get(urljoin(address, link)).read()

@@ -3,7 +3,7 @@
 import pytest
 
 from fairmark.records import Verdict
-from grader import Graded, engine_for, script, write
+from grader import MEAN, Graded, engine_for, script, variance_that, write
 
 REFERENCE = """
 def greet(name): print("hello", name)
@@ -72,10 +72,14 @@ def test_many_calls_do_not_crowd_out_the_mismatch(grade):
     assert detail.count("slope(") == 1 and detail.endswith("[20] is 5.0, expected 4.0")
 
 
-def test_a_built_in_exception_is_named_and_a_students_own_is_not(grade):
-    assert grade("2 * x", "x / 0").first("slope").reason == "it raised ZeroDivisionError"
-    own = "(_ for _ in ()).throw(type('Oops', (Exception,), {})())"
-    assert grade("2 * x", own).first("slope").reason == ""
+def test_a_hidden_test_names_a_built_in_exception_and_no_other(grade_script):
+    def reasons(line):
+        return [
+            o.reason for o in grade_script(MEAN, variance_that(line)).runs["variance"].outcomes[:2]
+        ]
+
+    assert reasons("1 / 0") == ["", "it raised ZeroDivisionError"]  # The public one has the detail.
+    assert reasons("raise type('Oops', (Exception,), {})") == ["", ""]
 
 
 @pytest.mark.parametrize(

@@ -160,6 +160,8 @@ class Runner:
         except Stop as stop:
             return Ran(Report("crashed"), stop)
         self.drawn |= {case.question} if report.figures else set()
+        if report.ending == "stopped" and report.name in self.steps.fatal:
+            return Ran(report, self.steps.fatal[report.name])
         if report.ending in ("memory", "crashed"):
             cause = worker.out_of_memory() if report.ending == "memory" else ending(report.status)
             return Ran(report, meter.overrun or cause)

@@ -56,6 +56,8 @@ def report(error: BaseException, variables: Sequence[tuple[str, str]]) -> Report
     """`variables` are the module and the name of each that the test's question grades."""
     if isinstance(error, modules.Unusable) and error.__cause__:
         return report(error.__cause__, variables)
+    if isinstance(error, modules.LeftOut):
+        return Report("stopped", name=str(error))
     frames = tuple(dict.fromkeys(modules.student_frames(error)))[-6:]
     culprit = next((call.shown for call in CALLS[::-1] if call.error is error), "")
     name = type(error).__name__

@@ -80,7 +80,7 @@ class Report(Struct, frozen=True, omit_defaults=True):
 
     ending: Ending
     error: str = ""  # The exception's class.
-    name: str = ""  # What is missing, or else the function whose last call returned None.
+    name: str = ""  # The missing name, the step that was left out, or a call that gave None.
     call_printed: bool = False  # Whether that call printed something.
     detail: str = ""
     frames: tuple[Frame, ...] = ()

@@ -38,6 +38,10 @@ class Unusable(pytest.fail.Exception):  # type: ignore[name-defined,misc]
     """A test needs what a failed statement of its file should have made. That is its cause."""
 
 
+class LeftOut(Exception):
+    """This step hung or crashed in an earlier worker."""
+
+
 class Unavailable:
     """Stands for what a statement in a test file failed to bind."""
 
@@ -104,7 +108,7 @@ def run_steps(steps: bytes, namespace: dict[str, Any]) -> None:
 
 def _run(step: str, codes: tuple[CodeType, ...], namespace: dict[str, Any]) -> BaseException | None:
     if step in _Steps.skipped:
-        return TimeoutError("it hung or crashed")
+        return LeftOut(step)
     if step and _Steps.announced:
         serving.begin_step(step)
     first = None
