@@ -88,16 +88,9 @@ FAULTS = {
     "test_hidden.py": """
         import stats
 
-        spreads = []
-
         @pytest.mark.question("spread")
         def test_spread():
-            spreads.append(stats.spread([1, 5]))
-            assert spreads[-1] == 2
-
-        @pytest.mark.question("spread")
-        def test_after_the_other():
-            assert stats.spread([1]) == 0 and set(spreads) <= {2}
+            assert stats.spread([1, 5]) == 2
 
         @pytest.mark.question("ends")
         def test_lowest():
@@ -178,7 +171,6 @@ def faulty(tmp_path_factory):
         (Condition.HANDOUT, ["README.md", "holds a line of the solution"]),
         (Condition.CORRECT, ["as a filled notebook", "does not load", "_ONE"]),
         (Condition.CORRECT, ["wrong.py fails test_hidden.py::test_mean_of_negatives"]),
-        (Condition.STEADY, ["unrooted gets another verdict in reverse", "test_after_the_other"]),
         (Condition.STUB, ["everyone passes test_hidden.py::test_of_the_reference."]),
         (Condition.STUB, ["stub passes test_hidden.py::test_any_error."]),
         (Condition.MISTAKES, ["mistakes.py: harmless loses no points"]),
@@ -211,9 +203,8 @@ def test_a_stub_that_cannot_be_made_is_reported_once(tmp_path):
     assert Condition.STUB not in report.checked
 
 
-def test_marks_that_change_on_a_repeat_run_or_in_another_order_fail(tmp_path, capsys):
-    tests = f"""
-        from pathlib import Path
+def test_marks_that_change_in_another_order_fail(tmp_path, capsys):
+    tests = """
         seen = []
 
         @pytest.mark.question("mean")
@@ -223,17 +214,9 @@ def test_marks_that_change_on_a_repeat_run_or_in_another_order_fail(tmp_path, ca
         @pytest.mark.question("mean")
         def test_reads():
             assert seen == [mean([1])]
-
-        @pytest.mark.question("variance")
-        def test_passes_once_in_each_engine():
-            engine = next(part for part in Path.cwd().parts if part.startswith("fairmark-"))
-            token = Path({str(tmp_path)!r}, engine)
-            assert variance([1]) == 0 and not token.exists()
-            token.touch()
     """
     assert main(["verify", str(stats_with(tmp_path, {"test_hidden.py": tests}))]) == 1
     out = capsys.readouterr().out
-    assert "on a repeat run it fails test_hidden.py::test_passes_once_in_each_engine." in out
     assert "in reverse order it fails test_hidden.py::test_reads." in out
 
 

@@ -82,6 +82,11 @@ def given_files(settings: Settings, path: Path, edited: Collection[str]) -> dict
                     f'{path}: given lists "{entry}", so students would get {name} whole, '
                     "which is for staff only. Take it off the list, or move that file."
                 )
+            if settings.data and name.startswith("data/"):
+                raise FairmarkError(
+                    f'{path}: given lists "{entry}", but data/ is the place of what `data` lists. '
+                    "List it there."
+                )
             given[name] = file
     return given
 

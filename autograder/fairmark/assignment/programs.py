@@ -2,14 +2,24 @@
 
 import ast
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from msgspec.structs import replace
 
-from fairmark.assignment.model import MISTAKES_FILE, Assignment, module_name, parse
-from fairmark.assignment.outline import bound_names, imported_from, running_parts
+from fairmark.assignment.model import MISTAKES_FILE, Assignment, module_name
+from fairmark.assignment.outline import (
+    DEFINITIONS,
+    IMPORTS,
+    bound_names,
+    imported_from,
+    imported_modules,
+    mentioned_names,
+    running_parts,
+)
 from fairmark.assignment.statements import changed_names, last_line
 from fairmark.errors import FairmarkError, suggestion
 from fairmark.records import Cell, Program
+from fairmark.syntax import syntax_tree
 from fairmark.text import read_text
 
 # A file's top-level statements: the line that each has or follows in the reference, and its code.
@@ -93,15 +103,17 @@ def mistaken_program(assignment: Assignment, name: str, replaces: str) -> Progra
 
     A mistake in a given file puts that file among the program's `others`.
     """
-    target = mistake_target(assignment, name, replaces)
-    given = {f: read_text(path) for f, path in assignment.given.items() if f.endswith(".py")}
-    if target in assignment.files:
+    target, sources = mistake_target(assignment, name, replaces), dict(assignment.files)
+    module, bare = assignment.locate(target)
+    if target in sources:
         file, body = target, [(1, f"from _mistakes import {name} as main\nmain()")]
     else:
-        module, bare = assignment.locate(target)
-        file = next(file for file in assignment.files | given if module_name(file) == module)
-        nodes = parse((assignment.files | given)[file], file).body
-        body = [(node.lineno, ast.unparse(node)) for node in nodes]
+        paths = (*sources, *(each for each in assignment.given if each.endswith(".py")))
+        file = next(each for each in paths if module_name(each) == module)
+        if file not in sources:
+            sources[file] = read_text(assignment.given[file])
+        nodes, texts = unparsed(sources[file])
+        body = [(node.lineno, text) for node, text in zip(nodes, texts, strict=True)]
         code = f"from _mistakes import {name} as {bare}"
         if target in assignment.variables:
             code = f"import _hints, _mistakes\n{bare} = _hints.value(_mistakes.{name}, globals())"
@@ -112,15 +124,39 @@ def mistaken_program(assignment: Assignment, name: str, replaces: str) -> Progra
         body.insert(index + 1, (body[index][0], code))
     program = edited_program(assignment, {file: body})
     # A mistake may call what it replaces, so it imports untouched copies.
-    sources = {**assignment.files, file: (assignment.files | given)[file]}
-    copies = {module_name(f): copy_name(f) for f in sources}
-    siblings = {**program.siblings, "_hints": _HINTS}
-    for each, text in sources.items():
-        tree = _sharing_classes(parse(text, each), module_name(each), assignment.locate(target))
-        siblings[copies[module_name(each)]] = importing(copies, tree, each)
-    path = assignment.folder / MISTAKES_FILE
-    siblings["_mistakes"] = importing(copies | {"fairmark": "_hints"}, parse(read_text(path), path))
-    return replace(program, siblings=siblings)
+    copies = {module_name(each): copy_name(each) for each in sources}
+    own = _one_mistake(read_text(assignment.folder / MISTAKES_FILE), name)
+    siblings = {"_hints": _HINTS, "_mistakes": importing(copies | {"fairmark": "_hints"}, own)}
+    for each, text in sources.items() if imported_modules(own) & {*copies.values()} else ():
+        replaced = bare if module_name(each) == module and f"class {bare}" in text else ""
+        siblings[copy_name(each)] = _copy(text, each, replaced, tuple(copies.items()))
+    return replace(program, siblings=program.siblings | siblings)
+
+
+@lru_cache(maxsize=32)
+def unparsed(source: str) -> tuple[list[ast.stmt], list[str]]:
+    """A module's top-level statements, which the caller must not change, and the code of each."""
+    nodes = syntax_tree(source).body
+    return nodes, [ast.unparse(node) for node in nodes]
+
+
+def _one_mistake(source: str, name: str) -> ast.Module:
+    """mistakes.py without the definitions and imports that this mistake has no need of."""
+    nodes, texts = unparsed(source)
+    optional = [isinstance(n, DEFINITIONS + IMPORTS) and not _is_special(n) for n in nodes]
+    needed, kept = {name}, set[int]()
+    while new := {
+        index
+        for index, node in enumerate(nodes)
+        if index not in kept and not (optional[index] and needed.isdisjoint(bound_names(node)))
+    }:
+        kept |= new
+        needed.update(*(mentioned_names(nodes[index]) for index in new))
+    return syntax_tree("\n".join(texts[index] for index in sorted(kept)))
+
+
+def _is_special(node: ast.stmt) -> bool:
+    return getattr(node, "module", "") == "__future__" or "*" in bound_names(node)
 
 
 def copy_name(file: str) -> str:
@@ -150,19 +186,20 @@ def last_say(assignment: Assignment, target: str, nodes: list[ast.stmt]) -> int:
     return max((i for i in indices if not end or last_line(nodes[i]) <= end), default=indices[0])
 
 
-def _sharing_classes(tree: ast.Module, module: str, replaced: tuple[str, str]) -> ast.Module:
-    """A copy's objects must be of the classes that the tests know, or none would be equal."""
-    body = []
-    for node in tree.body:
-        body.append(node)
-        if isinstance(node, ast.ClassDef) and (module, node.name) != replaced:
-            shared = f"_hints.shared({module!r}, {node.name!r}, {node.name})"
-            body += parse(f"import _hints\n{node.name} = {shared}", module).body
-    return ast.Module(body, [])
+@lru_cache(maxsize=32)
+def _copy(source: str, file: str, replaced: str, copies: tuple[tuple[str, str], ...]) -> str:
+    """Its objects must be of the classes that the tests know, or none would be equal."""
+    lines = []
+    for node, text in zip(*unparsed(source), strict=True):
+        lines.append(text)
+        if isinstance(node, ast.ClassDef) and node.name != replaced:
+            shared = f"_hints.shared({module_name(file)!r}, {node.name!r}, {node.name})"
+            lines.append(f"import _hints\n{node.name} = {shared}")
+    return importing(dict(copies), syntax_tree("\n".join(lines)), file)
 
 
 def importing(renamed: Mapping[str, str], tree: ast.Module, file: str = "") -> str:
-    """Its source, importing other modules in place of some."""
+    """Make it import other modules in place of some, and return its source."""
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and (module := imported_from(node, file)):
             node.module, node.level = renamed.get(module, module), 0

@@ -68,7 +68,7 @@ def handout_files(assignment: Assignment, stub: Code) -> dict[str, bytes]:
 
 def _manifest(engine: Engine, stub: Code) -> Manifest:
     assignment, tests = engine.assignment, engine.tests
-    baseline = _untimed(engine.public_baseline(), assignment)
+    baseline = untimed(engine.public_baseline(), assignment)
     worth = points_by_test(engine)
     hidden = {
         name: str(sum(worth[t.id] for t in tests if t.question == name and not t.public))
@@ -78,16 +78,19 @@ def _manifest(engine: Engine, stub: Code) -> Manifest:
     return Manifest(stub.text, hidden, msgspec.to_builtins(baseline), others=dict(others))
 
 
-def _untimed(baseline: Baseline, assignment: Assignment) -> Baseline:
+def untimed(baseline: Baseline, assignment: Assignment) -> Baseline:
     """The baseline without the limits that come from measured times, which differ on every run."""
+    limited = {test.id for test in baseline.tests if assignment.questions[test.question].seconds}
     for step, expected in baseline.expected.items():
-        if not assignment.limits.seconds and expected.seconds > 8 * DEFAULT_SECONDS:
+        is_slow = expected.seconds > 8 * DEFAULT_SECONDS
+        if is_slow and not assignment.limits.seconds and step not in limited:
             raise FairmarkError(
                 f"{assignment.folder}: the reference takes seconds over {step}, and `check` would "
-                f"allow students only {DEFAULT_SECONDS:g}. Set `seconds` under [limits]."
+                f"allow students only {DEFAULT_SECONDS:g}. Set `seconds` under [limits], or on "
+                "the question."
             )
-    untimed = {s: replace(e, seconds=DEFAULT_SECONDS) for s, e in baseline.expected.items()}
-    return replace(baseline, expected=untimed)
+    usual = {s: replace(e, seconds=DEFAULT_SECONDS) for s, e in baseline.expected.items()}
+    return replace(baseline, expected=usual)
 
 
 def shown_images(markdown: str) -> set[str]:

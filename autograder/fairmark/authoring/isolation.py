@@ -68,9 +68,13 @@ def _one_at_a_time(
     assignment, jobs = engine.assignment, {}
     for name in assignment.owners:
         exposed = [question for question in reach if name in reach[question]]
+        is_apart = exposed == [owner := assignment.owners[name]]
+        if is_apart and assignment.questions[owner].names == (name,):
+            continue  # That is the stub.
         # A class without methods has nothing to break.
         if exposed and (changes := reference.breaking([name])):
-            jobs[name] = reference.edited(changes), bare(*exposed, retry=True)
+            options = replace(bare(*exposed, retry=not is_apart), first_failure=is_apart)
+            jobs[name] = reference.edited(changes), options
     for name, result in zip(jobs, grade_all(engine, [*jobs.values()]), strict=True):
         owner = assignment.owners[name]
         for other in (question for question in reach if name in reach[question]):

@@ -14,7 +14,7 @@ from fairmark.authoring.equivalents import EQUIVALENTS_FILE, Mark, read_marks
 from fairmark.authoring.findings import Condition, Finding
 from fairmark.authoring.mutations import Change, changes
 from fairmark.authoring.reference import Reference
-from fairmark.authoring.trials import bare, described, failures, grade_all, tested
+from fairmark.authoring.trials import bare, described, failures, failures_of, grade_all, tested
 from fairmark.engine import Engine, Options
 from fairmark.engine.baseline import DEFAULT_SECONDS
 from fairmark.errors import FairmarkError, suggestion
@@ -134,8 +134,7 @@ def _killers(
 def _seconds(engine: Engine, question: str) -> float:
     """By the wall clock, which a slow or busy machine can only make more generous."""
     started = time.monotonic()
-    job = reference_program(engine.assignment), bare(question)
-    if failed := failures(engine, grade_all(engine, [job])[0]):
+    if failed := failures_of(engine, reference_program(engine.assignment), bare(question)):
         raise FairmarkError(f"No kill would count, as even the reference fails {described(failed)}")
     return time.monotonic() - started
 

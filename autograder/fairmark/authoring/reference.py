@@ -7,7 +7,7 @@ from fairmark.assignment import Assignment, Question
 from fairmark.assignment.answers import Modules
 from fairmark.assignment.model import module_name
 from fairmark.assignment.outline import DEFINITIONS, bound_names
-from fairmark.assignment.programs import edited_program, last_say
+from fairmark.assignment.programs import edited_program, last_say, unparsed
 from fairmark.authoring.holes import HOLE, Function
 from fairmark.records import Program
 from fairmark.syntax import syntax_tree
@@ -19,15 +19,17 @@ class Reference:
         helpers = {f"{name.replace('.', '/')}.py": s for name, s in assignment.siblings.items()}
         self.sources = assignment.files | helpers
         self.bodies = {file: syntax_tree(source).body for file, source in self.sources.items()}
-        self._texts = {f: [(n.lineno, ast.unparse(n)) for n in b] for f, b in self.bodies.items()}
-        self._modules = Modules(
-            {module_name(f): [(node, f) for node in body] for f, body in self.bodies.items()}
-        )
+        self._texts = {
+            file: [(node.lineno, text) for node, text in zip(*unparsed(source), strict=True)]
+            for file, source in self.sources.items()
+        }
+        self.trees = {module_name(f): [(n, f) for n in body] for f, body in self.bodies.items()}
+        self._modules = Modules(self.trees)
 
     def statements(self, question: Question, stops: Collection[str] = ()) -> list[tuple[str, int]]:
         """The file and index of each statement of its answer, short of the names in `stops`."""
         found = self._modules.answer(question, self.assignment.module, stops)
-        return [(self._modules.trees[module][index][1], index) for module, index in found]
+        return [(self.trees[module][index][1], index) for module, index in found]
 
     def reach(self, question: Question) -> set[str]:
         """The graded names that its answer rests on, its own among them."""

@@ -12,6 +12,8 @@ from fairmark.errors import FairmarkError
 from fairmark.records import Outcome, Program, Result
 from fairmark.report.staff import failed_tests
 
+SEED = "Seed every random generator inside the test, and let nothing depend on the clock."
+UNSHARE = "Let no test change a global, a file or a fixture that another test reads."
 NAMED = 3  # Tests named in one finding.
 
 
@@ -53,6 +55,10 @@ def failures(engine: Engine, result: Result, question: str = "") -> dict[str, Ou
     return {o.test: o for answer in answers for o in failed_tests(answer, engine.tests)}
 
 
+def failures_of(engine: Engine, program: Program, options: Options) -> dict[str, Outcome]:
+    return failures(engine, grade_all(engine, [(program, options)])[0])
+
+
 def named(tests: Collection[str]) -> str:
     more = f" and {len(tests) - NAMED} more" if len(tests) > NAMED else ""
     return ", ".join(test[:120] for test in list(tests)[:NAMED]) + more
@@ -62,5 +68,10 @@ def described(failed: Mapping[str, Outcome]) -> str:
     """The names of some failed tests, and on a second line how the first one went."""
     first, *_ = failed.values()
     return f"{named(failed)}.\n" + ": ".join(
-        filter(None, [first.verdict, first.reason, first.detail])
+        filter(None, [first.verdict, first.reason, first.detail, first.audit])
     )
+
+
+def unloaded(result: Result) -> str:
+    problem = result.problems[0]
+    return f"does not load. {problem.place}: {problem.message}\n{problem.code}".strip()

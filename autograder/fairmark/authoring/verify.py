@@ -10,6 +10,7 @@ from fairmark.authoring import conditions
 from fairmark.authoring.findings import Condition, Finding, Report
 from fairmark.authoring.folder import load_solution
 from fairmark.authoring.isolation import questions_apart
+from fairmark.authoring.mistakes import known_mistakes
 from fairmark.authoring.mutants import surviving_mutants
 from fairmark.authoring.trials import named, points_by_test
 from fairmark.engine import Engine
@@ -23,7 +24,7 @@ CHECKS: dict[Condition, Check] = {
     Condition.CORRECT: conditions.correct_solutions,
     Condition.STEADY: conditions.steady_marks,
     Condition.STUB: conditions.empty_handed,
-    Condition.MISTAKES: conditions.known_mistakes,
+    Condition.MISTAKES: known_mistakes,
     Condition.APART: questions_apart,
 }
 
@@ -56,7 +57,7 @@ def verify(
                 text = "The other conditions were not checked, as they rest on this one."
                 new.append(Finding(condition, text, fails=False))
                 break
-        notes = () if only else (_audited(engine),)
+        notes = () if only else (_audited(engine), *(f"! {text}" for text in engine.notices))
     findings = tuple(finding for each in found.values() for finding in each)
     return Report(assignment.folder, tuple(found), findings, unconfined, notes)
 
