@@ -63,7 +63,7 @@ class Steps:
 
     def one(self, worker: Worker, name: str, *call: Any, **options: Any) -> Any:
         """Call a function that is one step, and may ask for others. Out of time, it is interrupted
-        as in Jupyter, and gives its Stop. A fatal one raises that now, and gives it from then on."""
+        as in Jupyter, and gives its Stop. A fatal one raises that, and gives it from then on."""
         if name in self.fatal:
             return self.fatal[name]
         hurried = min(self._seconds, max(3, self._seconds / 10))
