@@ -225,7 +225,7 @@ def _assignment(
         found = found or [one for one in listed if ours & one.items()]
     else:
         found = [one for one in listed if one["module"] in {Path(file).stem for file in files}]
-        found = found or listed
+        found = listed if len(listed) == 1 else found
     found = [one for one in found if one["open"]] or found
     if len(found) != 1:
         raise FairmarkError(

@@ -55,7 +55,7 @@ def handout(db: Database, homework: Homework) -> tuple[str, bytes]:
     return f"{homework.name}.zip", db.execute(query, (homework.name,)).fetchone()[0]
 
 
-def handout_code(db: Database, homework: Homework, wanted: Wanted) -> Code:
+def code_handed_out(db: Database, homework: Homework, wanted: Wanted) -> Code:
     """By which an upload is known to be the handout as it came."""
     with suppress(FairmarkError):  # It is too large to be handed in.
         if has_handout(homework):

@@ -44,8 +44,10 @@ class Marker(Struct, frozen=True):
         result = self._run(submission.program, PUBLIC) if submission.program else Result()
         view = self._public_view(result)
         view = replace(view, notes=view.notes + submission.notes)
-        read = submission.program.filename if submission.program else "nothing"
-        record_feedback(db, upload, Feedback(read, view))
+        parts = (
+            [submission.program, *submission.program.others.values()] if submission.program else []
+        )
+        record_feedback(db, upload, Feedback(", ".join(part.filename for part in parts), view))
         if result.error:
             raise FairmarkError(f"{upload.assignment}, {upload.sender}: {result.error}")
 

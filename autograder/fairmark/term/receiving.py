@@ -101,7 +101,8 @@ def _fault(submission: Submission, wanted: Wanted, handed_out: Code) -> str:
     untouched = (
         _code(program.cells) <= handed_out and code_in(submission.files, wanted) <= handed_out
     )
-    defined = definitions((cell.source for cell in program.cells), wanted.names).values()
+    cells = (cell for part in (program, *program.others.values()) for cell in part.cells)
+    defined = definitions((cell.source for cell in cells), wanted.names).values()
     only_holes = not submission.begun and all(code.count("\n") < 2 for code in defined)
     if not (untouched or only_holes):
         return ""

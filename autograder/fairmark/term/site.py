@@ -17,7 +17,7 @@ from fairmark.term import uploads
 from fairmark.term.course import Course, Homework, load_course
 from fairmark.term.database import open_database
 from fairmark.term.gradebooks import follow_course, open_results, refuse_renamed
-from fairmark.term.handouts import handout_code, refresh_handout
+from fairmark.term.handouts import code_handed_out, refresh_handout
 from fairmark.term.jobs import Jobs
 from fairmark.term.marking import Marker, Outdated
 from fairmark.term.receiving import Code
@@ -67,7 +67,7 @@ class Site:
                     with ExitStack() as stack:
                         self._start(course, homework, stack)
                 refresh_handout(db, homework, source)
-                self.handed_out[name] = handout_code(db, homework, source.wanted)
+                self.handed_out[name] = code_handed_out(db, homework, source.wanted)
             follow_course(course)
             for name in course.assignments:
                 self._markers.setdefault(name, WarmMarker(partial(self._warm, name))).retire()

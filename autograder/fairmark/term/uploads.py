@@ -59,7 +59,7 @@ class Upload(Struct, frozen=True):
 class Feedback(Struct, frozen=True):
     """What the public tests made of an upload."""
 
-    read: str  # The file that was graded.
+    read: str  # The files that were graded.
     view: StudentView
 
 

@@ -19,10 +19,9 @@ def assignments(v: Visit) -> dict[str, Any]:
     listed = []
     for standing in own_standings(v):
         name = standing.homework.name
-        scheme, is_open = v.site.sources[name].scheme, standing.may_hand_in(v.now)
-        listed.append(
-            {"name": name, "title": scheme.title, "module": scheme.module, "open": is_open}
-        )
+        title, module = v.title(standing.homework), v.site.sources[name].wanted.module
+        is_open = standing.may_hand_in(v.now)
+        listed.append({"name": name, "title": title, "module": module, "open": is_open})
     limits = v.course.limits
     return {
         "assignments": listed,
