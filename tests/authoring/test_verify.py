@@ -179,7 +179,7 @@ def faulty(tmp_path_factory):
         (Condition.APART, ['variance also costs "spread"', 'Add "variance" to `uses`']),
         (Condition.APART, ['lowest also costs "summed"']),
         (Condition.APART, ["the student's own mean", "::test_through_a_fixture."]),
-        (Condition.APART, ["the student's own _squared_distances"]),
+        (Condition.APART, ["defines nothing else", "::test_of_a_private_helper."]),
         (Condition.APART, ["A broken highest costs nothing"]),
     ],
 )
@@ -189,7 +189,7 @@ def test_each_fault_is_named_once(faulty, condition, words):
 
 
 def test_nothing_sound_is_blamed(faulty):
-    assert sum(finding.fails for finding in faulty.findings) == 14, faulty.text
+    assert sum(finding.fails for finding in faulty.findings) == 13, faulty.text
 
 
 def test_a_mistake_that_includes_another_is_only_mentioned(faulty):

@@ -11,7 +11,7 @@ from fairmark.assignment.settings import SETTINGS_FILE
 from fairmark.authoring.reference import Reference
 from fairmark.authoring.trials import bare, described, failures, grade_all, named, tested
 from fairmark.engine import Engine
-from fairmark.records import Program, Verdict
+from fairmark.records import Outcome, Program, Verdict
 from fairmark.syntax import syntax_tree
 
 
@@ -27,6 +27,7 @@ def questions_apart(engine: Engine) -> Iterator[str]:
     alone = [q for q in questions if not (assignment.notebook or assignment.variables or q.script)]
     jobs = [(_only(reference, q, reach[q.name]), bare(q.name)) for q in alone]
     leaning: set[str] = set()
+    unexplained: dict[str, Outcome] = {}
     for question, result in zip(alone, grade_all(engine, jobs), strict=True):
         missing: dict[str, list[str]] = {}
         for outcome in failures(engine, result).values():
@@ -34,6 +35,7 @@ def questions_apart(engine: Engine) -> Iterator[str]:
                 missing.setdefault(outcome.reason.split()[0], []).append(outcome.test)
                 leaning.add(outcome.test)
             else:  # It depends on something that its code doesn't name, so try everything.
+                unexplained[outcome.test] = outcome
                 reach[question.name].update(assignment.owners)
         for name, tests in missing.items():
             yield (
@@ -41,7 +43,14 @@ def questions_apart(engine: Engine) -> Iterator[str]:
                 f"or through a fixture, by {named(tests)}.\nWrite the value out, take it from the "
                 "`reference` fixture (hidden tests only), or use a `provided` name."
             )
-    yield from _one_at_a_time(engine, reference, reach, leaning)
+    for fault, tests in _one_at_a_time(engine, reference, reach, leaning):
+        unexplained = {test: outcome for test, outcome in unexplained.items() if test not in tests}
+        yield fault
+    if unexplained:
+        yield (
+            f"A right answer that defines nothing else fails {described(unexplained)}\n"
+            "Let a test use only its question's names and the provided ones, not your helpers."
+        )
 
 
 def _only(reference: Reference, question: Question, reached: set[str]) -> Program:
@@ -64,7 +73,8 @@ def _only(reference: Reference, question: Question, reached: set[str]) -> Progra
 
 def _one_at_a_time(
     engine: Engine, reference: Reference, reach: dict[str, set[str]], leaning: set[str]
-) -> Iterator[str]:
+) -> Iterator[tuple[str, list[str]]]:
+    """Each fault, with the tests that show it."""
     assignment, jobs = engine.assignment, {}
     for name in assignment.owners:
         exposed = [question for question in reach if name in reach[question]]
@@ -83,15 +93,18 @@ def _one_at_a_time(
             costs = f'{assignment.folder / SETTINGS_FILE}: a broken {name} also costs "{other}"'
             if other == owner:
                 if not failed:
-                    yield f'A broken {name} costs nothing.\nAdd a test of "{owner}" that uses it.'
+                    fix = f'Add a test of "{owner}" that uses it.'
+                    yield f"A broken {name} costs nothing.\n{fix}", []
             elif lost and owner in assignment.questions[other].uses:
                 yield (
                     f"{costs}, in spite of its `uses`. It fails {described(lost)}\n"
-                    f'Let the answer use {name} by name, and test {name} only under "{owner}".'
+                    f'Let the answer use {name} by name, and test {name} only under "{owner}".',
+                    list(lost),
                 )
             elif lost:
                 yield (
                     f'{costs}, which fails {named(lost)}.\nAdd "{owner}" to `uses` under '
                     f"[questions.{other}] or, if that would give the answer away, solve it "
-                    f"without {name}."
+                    f"without {name}.",
+                    list(lost),
                 )

@@ -5,7 +5,16 @@ from collections.abc import Iterator
 
 from fairmark.assignment.model import MISTAKES_FILE
 from fairmark.authoring.findings import Condition, Finding
-from fairmark.authoring.trials import SEED, UNSHARE, bare, failures, failures_of, grade_all, named, unloaded
+from fairmark.authoring.trials import (
+    SEED,
+    UNSHARE,
+    bare,
+    failures,
+    failures_of,
+    grade_all,
+    named,
+    unloaded,
+)
 from fairmark.engine import Engine, KnownMistake
 from fairmark.engine.baseline import hints_for
 from fairmark.records import Outcome, Program, Result, Run, Verdict
