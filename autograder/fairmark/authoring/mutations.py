@@ -49,7 +49,7 @@ def changes(statement: ast.stmt, script: str = "") -> Iterator[Change]:
     """Each change to a top-level statement, which holds it until the next is asked for."""
     names = [script] if script else [*bound_names(statement), *changed_names(statement), ""]
     name = "" if isinstance(statement, DEFINITIONS) else names[0]
-    return _inside(statement, statement, name, set())
+    return iter(()) if _is_left_alone(statement) else _inside(statement, statement, name, set())
 
 
 def _inside(
