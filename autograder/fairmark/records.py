@@ -92,6 +92,7 @@ class Verdict(StrEnum):
     NOT_FOUND = "not found"
     UNCONFIRMED = "not confirmed"  # It passed, but the audit disagrees. Staff accept or reject it.
     SHORT = "short of full points"  # Its score earns only a part.
+    MISSED = "not caught"  # Of a known mistake, by the student's own tests.
     BROKE_RULE = "broke a rule"
 
 

@@ -46,6 +46,7 @@ def main() -> None:
 def _start(orders: BinaryIO, replies: BinaryIO, zygote: StartedZygote | None) -> None:
     from msgspec import structs
 
+    from fairmark.engine.examiner import Examiner
     from fairmark.engine.judge import Judge
     from fairmark.engine.preloading import imports_of, preloads
     from fairmark.engine.suite import Suite
@@ -63,7 +64,7 @@ def _start(orders: BinaryIO, replies: BinaryIO, zygote: StartedZygote | None) ->
         imports = imports_of(suite.reference) | found.imports
         launcher.warm(preloads(imports, assignment.packages))
         if not audits:
-            return _serve(Judge(suite, launcher, None), orders, replies)
+            return _serve(Judge(Examiner(suite, launcher, None)), orders, replies)
         if profile.seccomp:
             from fairmark.sandbox.confine import hide_memory
 
@@ -74,7 +75,7 @@ def _start(orders: BinaryIO, replies: BinaryIO, zygote: StartedZygote | None) ->
             _limit_imports(assignment.folder, _IMPORT_SECONDS)
             auditor = Auditor(assignment, suite, launcher, Path(root))
             _limit_imports(assignment.folder, 0)
-            _serve(Judge(suite, launcher, auditor), orders, replies)
+            _serve(Judge(Examiner(suite, launcher, auditor)), orders, replies)
             launcher.close()
             os._exit(0)
 
@@ -90,7 +91,7 @@ def _serve(judge: Any, orders: BinaryIO, replies: BinaryIO) -> None:
         while True:
             job, arguments, baseline = pickle.load(orders)
             if baseline:
-                judge.baseline = baseline
+                judge.examiner.baseline = baseline
             try:
                 reply = _JOBS[job](judge, *arguments)
             except Exception as error:
@@ -101,13 +102,13 @@ def _serve(judge: Any, orders: BinaryIO, replies: BinaryIO) -> None:
 def _learn(judge: Any) -> object:
     from fairmark.engine.reference import learn
 
-    return learn(judge)
+    return learn(judge.examiner)
 
 
 def _probe(judge: Any, secrets: list[str]) -> object:
     from fairmark.engine.protection import probe
 
-    return probe(judge.launcher, secrets)
+    return probe(judge.examiner.launcher, secrets)
 
 
 _JOBS: dict[str, Any] = {

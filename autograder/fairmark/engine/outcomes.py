@@ -7,7 +7,6 @@ from msgspec import structs
 
 from fairmark.engine.running import Case, Ran
 from fairmark.engine.submission import Submission
-from fairmark.engine.suite import Suite
 from fairmark.records import Figure, Outcome, Verdict
 from fairmark.sandbox.meter import Cause
 from fairmark.testing.fixtures import Score
@@ -28,7 +27,6 @@ def outcome(
     case: Case,
     ran: Ran,
     submission: Submission,
-    suite: Suite,
     scale: tuple[float, float] | None = None,
     spoken: bool = True,
 ) -> Outcome:
@@ -39,7 +37,7 @@ def outcome(
         for png, text in report.figures[:3]
         if png.startswith(_PNG) and len(png) < 2**20
     )
-    verdict, reason = _verdict(case, ran, submission, suite)
+    verdict, reason = _verdict(case, ran, submission)
     if verdict is Verdict.NOT_FOUND or reason == _BLANK:
         return Outcome(case.address[0], verdict, reason, behaviour=report.behaviour[:20])
     lines = (
@@ -75,6 +73,11 @@ def scored(found: Outcome, score: Score) -> Outcome:
     )
 
 
+def put_off(test: str) -> Outcome:
+    reason = "it was not run, since a function that it calls does not finish"
+    return Outcome(test, Verdict.TIMED_OUT, reason)
+
+
 def silenced(found: Outcome) -> Outcome:
     """What may be said of a test in a worker that held the reference's code."""
     return structs.replace(found, detail="", traceback="", printed="", figures=())
@@ -84,8 +87,8 @@ def unconfirmed(found: Outcome, why: str) -> Outcome:
     return structs.replace(found, verdict=Verdict.UNCONFIRMED, audit=why, measured=None)
 
 
-def _verdict(case: Case, ran: Ran, submission: Submission, suite: Suite) -> tuple[Verdict, str]:
-    report, assignment = ran.report, suite.assignment
+def _verdict(case: Case, ran: Ran, submission: Submission) -> tuple[Verdict, str]:
+    report, assignment = ran.report, submission.suite.assignment
     if ran.stop:
         return STOPS[ran.stop.cause], ran.stop.reason
     if ran.passed:
@@ -111,6 +114,6 @@ def _verdict(case: Case, ran: Ran, submission: Submission, suite: Suite) -> tupl
         if report.error == "TypeError" and not report.frames:
             return Verdict.RAISED, "its signature does not fit the call"
         return Verdict.RAISED, ""
-    if report.name.rpartition(".")[2] in suite.valued:
+    if report.name.rpartition(".")[2] in submission.suite.valued:
         return Verdict.WRONG, f"it {'prints its answer and ' * report.call_printed}returns None"
     return Verdict.WRONG, ""

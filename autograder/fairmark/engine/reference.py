@@ -25,7 +25,7 @@ from fairmark.engine.baseline import (
     Expected,
     default_seconds,
 )
-from fairmark.engine.judge import Judge
+from fairmark.engine.examiner import Examiner
 from fairmark.engine.loading import Loader, Stage
 from fairmark.engine.run.messages import Collected, Described, Failure
 from fairmark.engine.running import TESTS, Case, Ran
@@ -45,18 +45,18 @@ class Learned(NamedTuple):
     inputs: tuple[Path, ...]
 
 
-def learn(judge: Judge) -> Learned:
-    suite, assignment = judge.suite, judge.suite.assignment
+def learn(examiner: Examiner) -> Learned:
+    suite, assignment = examiner.suite, examiner.suite.assignment
     patient = Expected(_SECONDS)
-    judge.baseline = Baseline((), {LOADING: patient, COLLECTING: patient})
+    examiner.baseline = Baseline((), {LOADING: patient, COLLECTING: patient})
     submission = Submission(reference_program(assignment), suite)
-    reference = _Reference(judge, submission)
-    with judge.loaded(submission, BARE) as loader:
+    reference = _Reference(examiner, submission)
+    with examiner.loaded(submission, BARE) as loader:
         try:
             declared = reference.load(loader)
             reference.run(loader, public=True)
             findings = reference.audit(loader)
-            inputs = _outside(judge, findings)
+            inputs = _outside(examiner, findings)
             reference.run(loader, public=False)
         except Stop as stop:
             raise FairmarkError(
@@ -72,21 +72,21 @@ def learn(judge: Judge) -> Learned:
         expected[test.id] = structs.replace(found, audit_took=finding.seconds if finding else 0)
     tests += tests_of(assignment, declared, suite.digest(public=False))
     _require_tests(assignment, tests)
-    judge.baseline = structs.replace(
-        judge.baseline,
+    examiner.baseline = structs.replace(
+        examiner.baseline,
         tests=tuple(sorted(tests, key=lambda test: not test.public)),
         expected=expected,
         declared=declared,
         allowed=frozenset(findings.allowed),
         imported=tuple(reference.imported),
     )
-    return Learned(judge.baseline, tuple(reference.notices), inputs)
+    return Learned(examiner.baseline, tuple(reference.notices), inputs)
 
 
 class _Reference:
-    def __init__(self, judge: Judge, submission: Submission) -> None:
-        self._judge, self._submission = judge, submission
-        self._assignment = judge.suite.assignment
+    def __init__(self, examiner: Examiner, submission: Submission) -> None:
+        self._examiner, self._submission = examiner, submission
+        self._assignment = examiner.suite.assignment
         self.tests: list[tuple[Test, Expected]] = []
         self.notices: list[str] = []
         self.imported: dict[str, None] = {}
@@ -119,7 +119,7 @@ class _Reference:
 
     def audit(self, loader: Loader) -> Findings:
         """Also of tests with `audit = false`, to learn which files they read."""
-        auditor, findings = self._judge.auditor, Findings()
+        auditor, findings = self._examiner.auditor, Findings()
         assert auditor
         questions = self._assignment.questions
         waiting = [
@@ -138,7 +138,7 @@ class _Reference:
         return findings
 
     def run(self, loader: Loader, *, public: bool) -> None:
-        runner = self._judge.runner(loader, public)
+        runner = self._examiner.runner(loader, public)
         runner.drawn = set(self._assignment.questions)
         if not runner.files.tests:
             return
@@ -174,7 +174,7 @@ class _Reference:
 
     def _require_pass(self, case: Case, ran: Ran) -> None:
         if not ran.passed:
-            found = outcomes.outcome(case, ran, self._submission, self._judge.suite)
+            found = outcomes.outcome(case, ran, self._submission)
             verdict = ": ".join(filter(None, [found.verdict, found.reason]))
             lines = [
                 f"fails {found.test} ({verdict}).",
@@ -206,7 +206,7 @@ class _Reference:
             f"{file} is left out, since it is skipped: {why}." for file, why in collected.skipped
         ]
         tests, counts = [], collections.Counter[str]()
-        digest = self._judge.suite.digest(public)
+        digest = self._examiner.suite.digest(public)
         for found in collected.tests:
             question, weight = self._mark_of(found, public)
             function = found.id.partition("[")[0]
@@ -250,10 +250,10 @@ class _Reference:
         return question, Decimal(str(weight))
 
 
-def _outside(judge: Judge, findings: Findings) -> tuple[Path, ...]:
+def _outside(examiner: Examiner, findings: Findings) -> tuple[Path, ...]:
     """Give hidden tests the files that they read outside the folder. Return all that they read."""
-    assert judge.auditor
-    folder, scratch = judge.suite.assignment.folder, judge.launcher.folder.parent
+    assert examiner.auditor
+    folder, scratch = examiner.suite.assignment.folder, examiner.launcher.folder.parent
     system = (
         sys.prefix,
         sys.base_prefix,
@@ -264,22 +264,32 @@ def _outside(judge: Judge, findings: Findings) -> tuple[Path, ...]:
         "/usr/",
         "/etc/",
     )
-    ours = (*system, f"{scratch}{os.sep}", str(Path(__file__).parents[1]), *judge.auditor.libraries)
+    ours = (
+        *system,
+        f"{scratch}{os.sep}",
+        str(Path(__file__).parents[1]),
+        *examiner.auditor.libraries,
+    )
     read = [
         Path(p) for p in sorted(findings.read) if not p.startswith(ours) and "__pycache__" not in p
     ]
     files = [path for path in read if path.is_file() and not path.is_relative_to(folder)]
     helpers = {
-        f"{name}.py": Path(path).read_bytes() for name, path in judge.auditor.helpers(ours).items()
+        f"{name}.py": Path(path).read_bytes()
+        for name, path in examiner.auditor.helpers(ours).items()
     }
     # By either way to them: from the root, or from the test's own file.
     ways = {way: path for path in files for way in (str(path), os.path.relpath(path, folder))}
     elsewhere = {way: path.read_bytes() for way, path in ways.items()}
-    judge.baseline = structs.replace(judge.baseline, elsewhere=elsewhere, helpers=helpers)
-    beside = (folder / name for name in judge.suite.found.contents)
+    examiner.baseline = structs.replace(examiner.baseline, elsewhere=elsewhere, helpers=helpers)
+    beside = (folder / name for name in examiner.suite.found.contents)
     return tuple(
         dict.fromkeys(
-            [*read, *map(Path, judge.auditor.helpers(ours).values()), *filter(Path.exists, beside)]
+            [
+                *read,
+                *map(Path, examiner.auditor.helpers(ours).values()),
+                *filter(Path.exists, beside),
+            ]
         )
     )
 

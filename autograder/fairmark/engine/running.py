@@ -42,41 +42,39 @@ class Ran(NamedTuple):
 class Runner:
     """Runs the public tests, or the hidden ones, on one loaded submission."""
 
-    def __init__(self, loader: Loader, stage: Stage, files: Files, steps: Steps) -> None:
+    def __init__(
+        self, loader: Loader, stage: Stage, files: Files, steps: Steps, functions: set[str]
+    ) -> None:
+        """`functions` names all the test functions, once they are known."""
+        self._functions = functions
         self._loader, self._stage, self.files, self.steps = loader, stage, files, steps
         self.drawn: set[str] = set()  # The questions that need no more figures.
-        self.functions: set[str] = set()  # The names of all the test functions, if known.
         self.forged: list[str] = []
 
     @contextlib.contextmanager
     def session(
-        self, cases: Sequence[Case] | None = None, *, alone: bool = False
+        self, cases: Sequence[Case] | None = None, *, alone: bool = False, last: bool = False
     ) -> Iterator[tuple[Worker, Collected]]:
         """A fork of the submission that has collected these tests, or else describes them all."""
-        describe = cases is None
-        unwanted = [*self.functions - {function_of(case.address[0]) for case in cases or ()}]
-        last = self._stage is Stage.HIDDEN and not (alone or describe)
+        unwanted = [*self._functions - {function_of(case.address[0]) for case in cases or ()}]
         while True:
-            with self._loader.fresh(self._stage, last=last) as worker:
-                call = (
-                    f"{TESTS}:collect",
-                    self.files,
-                    list(self.steps.fatal),
-                    unwanted,
-                    alone,
-                    describe,
+            with self._loader.fresh(
+                self._stage, last=last and self._stage is Stage.HIDDEN
+            ) as worker:
+                arguments = self.files, list(self.steps.fatal), unwanted, alone, cases is None
+                collected = self.steps.call(
+                    worker, f"{TESTS}:collect", *arguments, returns=Collected
                 )
-                if collected := self.steps.call(worker, *call, returns=Collected):
+                if collected:
                     yield worker, collected
                     return
 
     def run(
         self,
         cases: Sequence[Case],
-        *,
-        first_failure: bool = False,
-        put_off: Callable[[Case], bool] = lambda case: False,
-        forgeable: Sequence[str] = (),
+        first_failure: bool,
+        put_off: Callable[[Case], bool],
+        forgeable: Sequence[str],
     ) -> dict[str, Ran]:
         """Those that are `put_off` are left out. With `forgeable`, the names that tests
         without an audit use, cheap forgeries are looked for."""
@@ -85,7 +83,7 @@ class Runner:
         while waiting:
             failed = []
             try:
-                with self.session(waiting) as (worker, _):
+                with self.session(waiting, last=True) as (worker, _):
                     while waiting and not worker.broken:
                         if put_off(case := waiting.pop(0)):
                             continue
@@ -121,15 +119,19 @@ class Runner:
             )
         ]
 
-        def key(case: Case) -> object:  # Those with the same shared fixtures set them up once.
+        def key(case: Case) -> tuple[object, ...]:
+            """Those with the same shared fixtures set them up once."""
             parent = case.address[0].partition("[")[0].rpartition("::")[0]
             return (parent, case.shared) if self._loader.forks else case.address
 
-        for _, group in itertools.groupby(sorted(failed, key=key), key):  # type: ignore[arg-type]
-            waiting = list(group)
+        groups = [list(group) for _, group in itertools.groupby(sorted(failed, key=key), key)]
+        for waiting in groups:
             with contextlib.suppress(Stop):
                 while waiting:
-                    with self.session(waiting, alone=True) as (worker, _):
+                    with self.session(waiting, alone=True, last=waiting is groups[-1]) as (
+                        worker,
+                        _,
+                    ):
                         while waiting and not worker.broken:
                             case = waiting.pop(0)
                             alone = self.test(worker, case, waiting[:1], split=bool(waiting))

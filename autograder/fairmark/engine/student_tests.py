@@ -17,8 +17,9 @@ from fairmark.assignment import Assignment, Question
 from fairmark.assignment.model import module_name
 from fairmark.assignment.programs import mistaken_program, reference_program
 from fairmark.engine.baseline import LOADING, Declared, Options
-from fairmark.engine.judge import Judge
+from fairmark.engine.examiner import Examiner
 from fairmark.engine.loading import Loader, Stage
+from fairmark.engine.running import function_of
 from fairmark.engine.submission import Submission
 from fairmark.records import Answer, Hint, Outcome, Program, Run, Test, Verdict
 from fairmark.sandbox.meter import Stop
@@ -43,77 +44,69 @@ def _caught(question: Question, declared: Sequence[Declared]) -> list[Declared]:
     return [mistake for mistake in declared if mistake.target in question.catches]
 
 
-def answers_of(
-    judge: Judge, submission: Submission, names: Collection[str], options: Options
-) -> dict[str, Answer]:
-    questions = [
-        q for q in judge.suite.assignment.questions.values() if q.student_tests and q.name in names
-    ]
-    return {q.name: _Marker(judge, submission, q, options).answer() for q in questions}
+def answer_of(
+    examiner: Examiner, submission: Submission, question: Question, options: Options
+) -> Answer:
+    return _Marker(examiner, submission, question, options).answer()
 
 
 class _Marker:
     def __init__(
-        self, judge: Judge, submission: Submission, question: Question, options: Options
+        self, examiner: Examiner, submission: Submission, question: Question, options: Options
     ) -> None:
-        self._judge, self._submission = judge, submission
+        self._examiner, self._submission = examiner, submission
         self._question, self._options = question, options
-        self._assignment = judge.suite.assignment
+        self._assignment = examiner.suite.assignment
 
     def answer(self) -> Answer:
-        assignment, file = self._assignment, self._question.student_tests
+        examiner, file = self._examiner, self._question.student_tests
         id = f"{file}::{self._question.name}"
-        mistakes = (
-            []
-            if self._options.public_only
-            else _caught(self._question, self._judge.baseline.declared)
-        )
-        if not self._submission.has_file(file):
-            ids = [id, *(f"{id}::{mistake.name}" for mistake in mistakes)]
-            return Answer(
-                (
-                    Run(
-                        tuple(
-                            Outcome(i, Verdict.NOT_FOUND, f"{file} was not handed in") for i in ids
-                        )
-                    ),
-                )
-            )
+        declared = () if self._options.public_only else examiner.baseline.declared
+        mistakes = _caught(self._question, declared)
+        verdicts, first = {}, Outcome(id, Verdict.NOT_FOUND, f"{file} was not handed in")
         # A handout has no reference, so there they run on the student's own code.
-        in_handout = not self._judge.auditor
-        correct = self._submission.program if in_handout else reference_program(assignment)
-        verdicts = self._run(correct, None)
+        correct = (
+            reference_program(self._assignment) if examiner.auditor else self._submission.program
+        )
+        if self._submission.has_file(file):
+            verdicts = self._run(correct, None)
+            first = Outcome(id, *self._soundness(verdicts))
         sound = [test for test, passed in verdicts.items() if passed]
-        found = [Outcome(id, *self._soundness(verdicts, "your own" if in_handout else "correct"))]
-        programs = {m: mistaken_program(assignment, m.name, m.target) for m in mistakes if sound}
-        catchers = {m: self._catcher(program, sound) for m, program in programs.items()}
-        for _ in range(_CONFIRMATIONS if any(catchers.values()) else 0):
-            again = self._run(correct, [test for test in sound if test in catchers.values()])
-            catchers = {
-                m: self._catcher(programs[m], [t]) for m, t in catchers.items() if again.get(t)
-            }
-        for mistake in mistakes:
-            verdict = Verdict.PASSED if catchers.get(mistake) else Verdict.WRONG
-            reason = (
-                "" if catchers.get(mistake) else "all your tests pass on code with this mistake"
-            )
-            found.append(Outcome(f"{id}::{mistake.name}", verdict, reason))
-        hints = (Hint(m.name, m.hint) for m in mistakes if sound and not catchers.get(m))
-        return Answer((Run(tuple(found)),), tuple(hints))
+        caught = self._caught_by(sound, correct, mistakes) if sound else ()
+        rest = (
+            Outcome(f"{id}::{m.name}", Verdict.PASSED if m in caught else Verdict.MISSED)
+            for m in mistakes
+        )
+        hints = (Hint(m.name, m.hint) for m in mistakes if sound and m not in caught)
+        return Answer((Run((first, *rest)),), tuple(hints))
 
-    def _soundness(self, verdicts: dict[str, bool], code: str) -> tuple[Verdict, str]:
+    def _soundness(self, verdicts: dict[str, bool]) -> tuple[Verdict, str]:
         """Their worker has seen the reference's results, so we name only what their file does."""
         if not verdicts:
-            return Verdict.WRONG, "no test was found"
+            return Verdict.NOT_FOUND, "no test was found"
+        if not (failed := {function_of(test) for test, passed in verdicts.items() if not passed}):
+            return Verdict.PASSED, ""
         pieces = self._submission.modules[module_name(self._question.student_tests)]
         nodes = (node for piece in pieces for node in ast.walk(piece.node))
         written = [node.name for node in nodes if isinstance(node, ast.FunctionDef)]
-        failed = {
-            test.partition("[")[0].rpartition("::")[2] for test, ok in verdicts.items() if not ok
-        }
-        names = ", ".join(dict.fromkeys(name for name in written if name in failed))[:500]
-        reason = f"these fail on {code} code, and don't count: {names or 'some of them'}"
-        return (Verdict.WRONG, reason) if failed else (Verdict.PASSED, "")
+        names = ", ".join(dict.fromkeys(n for n in written if n in failed))[:500] or "some"
+        if self._examiner.auditor:
+            return Verdict.WRONG, f"these fail on correct code, and don't count: {names}"
+        return Verdict.WRONG, f"these fail on your own code, so they or it must be wrong: {names}"
+
+    def _caught_by(
+        self, sound: list[str], correct: Program, mistakes: list[Declared]
+    ) -> Collection[Declared]:
+        programs = {m: mistaken_program(self._assignment, m.name, m.target) for m in mistakes}
+        catchers = {m: test for m in mistakes if (test := self._catcher(programs[m], sound))}
+        for _ in range(_CONFIRMATIONS):
+            again = self._run(correct, [test for test in sound if test in catchers.values()])
+            catchers = {
+                mistake: test
+                for mistake, test in catchers.items()
+                if again.get(test) and self._catcher(programs[mistake], [test])
+            }
+        return catchers
 
     def _catcher(self, program: Program, tests: list[str]) -> str:
         verdicts = self._run(program, tests, first_failure=True)
@@ -124,12 +117,12 @@ class _Marker:
     ) -> dict[str, bool]:
         """Both workers are new each time, so that the tests can't count their runs."""
         verdicts: dict[str, bool] = {}
-        judge, options = self._judge, self._options
-        tested = Submission(program, judge.suite)
+        examiner, options = self._examiner, self._options
+        tested = Submission(program, examiner.suite)
         while tests is None or (tests and not (first_failure and not all(verdicts.values()))):
             with (
-                judge.loaded(tested, options, role="tested") as code,
-                judge.loaded(
+                examiner.loaded(tested, options, role="tested") as code,
+                examiner.loaded(
                     self._submission, options, only=self._question.student_tests
                 ) as theirs,
             ):
@@ -146,7 +139,7 @@ class _Marker:
     ) -> list[str]:
         """Run tests until one ends a worker. Return those that are left."""
         question = self._question
-        seconds = self._options.seconds or self._judge.seconds(LOADING, question)
+        seconds = self._options.seconds or self._examiner.seconds(LOADING, question)
         with (
             contextlib.suppress(Stop),
             code.fresh(Stage.HIDDEN) as tested,

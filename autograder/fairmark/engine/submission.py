@@ -27,7 +27,8 @@ _UNWANTED = {
 class Submission:
     def __init__(self, program: Program, suite: Suite) -> None:
         assignment = self._assignment = suite.assignment
-        self.program, self._suite = program, suite
+        self.program, self.suite = program, suite
+        self.refused: list[str] = []  # What the sandbox denied to its libraries.
         packages = assignment.packages
         self.packages = [*packages, *(c for p in packages for c in _COMPANIONS.get(p, ()))]
         taken = {
@@ -50,7 +51,7 @@ class Submission:
     ) -> Plan:
         """On a retry, the `pinned` names come from `correct`, a part of the reference. With
         `only`, a file of the student's tests, nothing is imported yet."""
-        assignment, files, sources = self._assignment, dict(self._suite.given), {}
+        assignment, files, sources = self._assignment, dict(self.suite.given), {}
         for name in {**assignment.modules, **self.modules}:
             path = self._path(name)
             shadows = (
@@ -60,6 +61,8 @@ class Submission:
             sources[OWN_PREFIX * shadows + name] = path, dumped(self._steps(name, pinned))
             if name in self.modules and not shadows:
                 files[path] = self._text(name, path).encode(errors="replace")
+            elif "/" in path:  # Its package must be there, even if it is not.
+                files[f"{path}.missing"] = b""
         wanted = [*self.names, *map(assignment.locate, assignment.provided)]
         return Plan(
             files=files,
@@ -102,7 +105,7 @@ class Submission:
             for m, n in map(assignment.locate, assignment.provided)
             if m == module and n not in bound
         ]
-        for piece in excerpt(self._suite.modules[module], absent) if absent else ():
+        for piece in excerpt(self.suite.modules[module], absent) if absent else ():
             yield (
                 "run",
                 "",
@@ -164,7 +167,7 @@ class Submission:
             (module, name)
             for module, name in map(self._assignment.locate, self._assignment.provided)
             if dump(self.modules.get(module, []), name)
-            not in ([], dump(self._suite.modules[module], name))
+            not in ([], dump(self.suite.modules[module], name))
         ]
 
     def is_blank(self, variables: Iterable[str]) -> bool:
@@ -210,7 +213,7 @@ class Submission:
 
     def _refused_imports(self, known: list[Problem]) -> Iterable[Problem]:
         """Imports inside functions and scripts, which fail only once a test comes to them."""
-        shipped = (*self.modules, *self._assignment.modules, *map(module_name, self._suite.given))
+        shipped = (*self.modules, *self._assignment.modules, *map(module_name, self.suite.given))
         passed = {*sys.stdlib_module_names, *self.packages, *shipped, *_packages(shipped)}
         passed |= {problem.package for problem in known}
         passed |= (

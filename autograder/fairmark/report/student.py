@@ -182,7 +182,7 @@ def _check(test: Test, outcome: Outcome) -> Check:
         verdict = "earns part of its points"
     seen = Evidence()
     if not test.public:
-        verdict += ", in a hidden test"
+        verdict += ", in a hidden test" * (outcome.verdict is not Verdict.MISSED)
     elif outcome.passed:
         seen = Evidence(figures=outcome.figures)
     else:

@@ -10,7 +10,7 @@ from fairmark.engine.run.messages import ONLY_RAISES
 from fairmark.engine.run.modules import SOURCES
 
 _MAX_ITEMS = 200  # Of each container; its length stands for the rest.
-_BUDGET = 20_000
+_BUDGET = 2000  # Items of one value.
 _NUMBERS = (float, int, numbers.Number)  # The last alone would be slow.
 
 
@@ -19,15 +19,19 @@ def behaviour(calls: Sequence[Call], seen: object, error: BaseException) -> str:
     calls = [call for call in calls if call.error or not call.constructs]
     if calls and all(call.error for call in calls):
         return ONLY_RAISES + _digest(type(calls[-1].error).__name__)
-    answers = [
-        type(call.error).__name__
-        if call.error
-        else _Summary().of(call.arguments if call.result is None else call.result)
-        for call in calls
-    ]
+    answers = [answer(call) for call in calls]
     if not answers and _Summary().of(seen) == _Summary().of((None, [])):
         return ""
     return _digest(repr([answers, _Summary().of(seen), type(error).__name__]))
+
+
+def answer(call: Call) -> str:
+    """Worked out once, since a shared fixture's calls count in many tests."""
+    value = call.arguments if call.result is None else call.result
+    call.summary = call.summary or (
+        type(call.error).__name__ if call.error else _Summary().of(value)
+    )
+    return call.summary
 
 
 def _digest(text: str) -> str:
@@ -51,14 +55,16 @@ class _Summary:
         if hasattr(value, "tolist"):
             return self.of(value.tolist() if value.size else [], depth + 1)
         if isinstance(value, Mapping):
-            keys = sorted((self._key(key), n) for n, key in enumerate(value))[:_MAX_ITEMS]
-            values = list(value.values())
-            return f"{len(value)}{[(key, self.of(values[n], depth + 1)) for key, n in keys]}"
+            items = sorted(
+                zip(map(self._key, value), range(len(value)), value.values(), strict=True)
+            )
+            kept = items[: min(_MAX_ITEMS, self._budget)]
+            return f"{len(value)}{[(key, self.of(item, depth + 1)) for key, _, item in kept]}"
         if isinstance(value, Collection):
             if isinstance(value, Set) and not isinstance(value, list):
                 return f"{len(value)}{sorted(map(self._key, value))[:_MAX_ITEMS]}"
-            items = zip(range(_MAX_ITEMS), value, strict=False)
-            return f"{len(value)}[{','.join(self.of(item, depth + 1) for _, item in items)}]"
+            first = zip(range(_MAX_ITEMS), value, strict=False)
+            return f"{len(value)}[{','.join(self.of(item, depth + 1) for _, item in first)}]"
         return "object"
 
     def _key(self, key: Any) -> str:

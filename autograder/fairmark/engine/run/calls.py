@@ -25,6 +25,7 @@ class Call:
     result: Any = None
     error: BaseException | None = None
     printed: bool = False
+    summary: str = ""  # See `behaviour`.
     changed: str = ""  # The first argument that it changed, as it left it.
 
 
@@ -144,6 +145,8 @@ def _argument(value: Any) -> str:
         return str(value.__name__).replace("<lambda>", "<a function>")
     if isinstance(value, PurePath) or (type(value) is str and "/pytest/" in value):
         return repr(f"…/{PurePath(value).name}" if PurePath(value).is_absolute() else str(value))
+    if isinstance(value, dict) and len(value) > 8:
+        return "{…}"
     text = " ".join(brief(value).split()) if not isinstance(value, str) else brief(value)
     if isinstance(value, dict) and len(text) > 50:
         return "{…}"

@@ -1,5 +1,6 @@
 """What the trusted side asks of a fork of the loaded submission: to collect, and to run a test."""
 
+import contextlib
 import dis
 import functools
 import inspect
@@ -17,7 +18,7 @@ from typing import Any
 import msgspec
 import pytest
 
-from fairmark.engine.run import calls, explain, forgeries, modules, session, submission
+from fairmark.engine.run import behaviour, calls, explain, forgeries, modules, session, submission
 from fairmark.engine.run.figures import FIGURES
 from fairmark.engine.run.messages import Address, Collected, Described, Failure, Files, Report
 from fairmark.engine.run.session import Current
@@ -179,6 +180,8 @@ class _Splitter:
     def _fairmark_split(self) -> Iterator[None]:
         """pytest sets this up after every fixture of wider scope, and before any other."""
         if _State.splitting:
+            with contextlib.suppress(Exception):
+                list(map(behaviour.answer, calls.CALLS))
             reader, writer = os.pipe()
             state, present = random.getstate(), submission.files_now()
             if (pid := os.fork()) == 0:
