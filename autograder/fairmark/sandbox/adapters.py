@@ -4,16 +4,30 @@ Each would use /dev/shm, which the whole machine shares.
 """
 
 import functools
+import os
 import sys
 from typing import Any
 
 
 def adapt_libraries() -> None:
     """Call this once they are imported."""
+    _adapt_utime()
     if "multiprocessing" in sys.modules:
         _adapt_multiprocessing()
     if "torch" in sys.modules:
         _adapt_torch(sys.modules["torch"])
+
+
+@functools.cache
+def _adapt_utime() -> None:
+    """Confined, it does nothing and succeeds, from which `Path.touch` infers that the file exists."""
+    real = os.utime
+
+    def utime(path: Any, *args: Any, **kwargs: Any) -> None:
+        os.stat(path, **{k: v for k, v in kwargs.items() if k in ("dir_fd", "follow_symlinks")})
+        real(path, *args, **kwargs)
+
+    os.utime = utime
 
 
 def _adapt_torch(torch: Any) -> None:

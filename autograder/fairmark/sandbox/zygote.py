@@ -4,7 +4,6 @@ import contextlib
 import functools
 import gc
 import importlib.machinery
-import itertools
 import os
 import select
 import socket
@@ -170,6 +169,7 @@ class Zygote:
     def _become_worker(
         self, place: Place, lifeline: int, channel: int, requests: int, ruleset: int | None = None
     ) -> None:
+        close_all_but(lifeline, channel, requests, ruleset)
         os.setsid()
         self._confine.adopt_orphans()
         in_full = self._confine.limit_memory(self._profile.memory_bytes)
@@ -179,7 +179,8 @@ class Zygote:
             self._confine.confine(self._profile, place, ruleset)
         broker.use(socket.socket(fileno=requests), bool(self._profile.seccomp))
         os.write(lifeline, b"%d %d" % (os.getpid(), in_full))
-        close_all_but(channel, requests)
+        for descriptor in filter(None, (lifeline, ruleset)):
+            os.close(descriptor)
         for descriptor in (channel, requests):
             os.set_inheritable(descriptor, False)
         os.dup2(1, 2)  # Standard output is the null device; standard error was our log.
@@ -200,7 +201,9 @@ class Zygote:
         os.close(lifeline)
 
 
-def close_all_but(*kept: int) -> None:
-    edges = [2, *sorted(kept), 2**20]
-    for low, high in itertools.pairwise(edges):
-        os.closerange(low + 1, high)
+def close_all_but(*kept: int | None) -> None:
+    """Their numbers stay taken, since a library that opened one may still write to it."""
+    null = os.open(os.devnull, os.O_RDWR)
+    for descriptor in {*map(int, os.listdir("/proc/self/fd"))} - {0, 1, 2, null, *kept}:
+        os.dup2(null, descriptor, inheritable=False)
+    os.close(null)

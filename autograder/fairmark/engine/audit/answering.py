@@ -9,6 +9,7 @@ import itertools
 import operator
 import pickle
 import sys
+import time
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -24,8 +25,9 @@ from fairmark.engine.run.explain import Interrupted
 from fairmark.sandbox import output_capture, serving
 
 _MOST_PARTS = 16
-_input = builtins.input
+_input, _sleep = builtins.input, time.sleep
 _objects: dict[int, Any] = {}  # A handle's number is its object's address.
+_overdue: dict[int, Exception] = {}  # By iterator: what it raised while it was read ahead.
 _numbers = itertools.count(1)
 _originals: dict[tuple[str, str], Any] = {}  # What a name meant before a test patched it.
 
@@ -38,6 +40,14 @@ def locate(key: int | tuple[str, str], *description: object) -> Any:
         module = importlib.import_module(key[0])
         _originals[key] = getattr(module, key[1]) if key[1] else module
     return _originals[key]
+
+
+def refilled(number: int, content: Any) -> Any:
+    """A value that was kept here, with the changes that the test has made to its copy."""
+    with contextlib.suppress(Exception):
+        CODEC.kind(_objects[number]).refill(_objects[number], content)  # type: ignore[union-attr,misc]
+        return _objects[number]
+    return content
 
 
 def class_names(cls: type) -> tuple[str, ...]:
@@ -57,9 +67,10 @@ class Objects:
         return not graded.isdisjoint(class_names(cls))
 
     @staticmethod
-    def describe(value: object) -> list[Any]:
+    def describe(value: Any) -> list[Any]:
         _objects[id(value)] = value
         member = value.name if isinstance(value, enum.Enum) else ""
+        is_mixed = isinstance(value, int | str)  # With Enum, as in IntEnum.
         if isinstance(value, type) and issubclass(value, BaseException):
             member = " ".join(class_names(value))
         return [
@@ -67,6 +78,7 @@ class Objects:
             list(class_names(type(value))),
             type(value).__eq__ is not object.__eq__,
             member,
+            value.value if member and is_mixed and not Objects.is_opaque(type(value)) else None,
         ]
 
     @staticmethod
@@ -89,6 +101,29 @@ def _state(instance: Any) -> dict[str, Any]:
     return {name: value for part in parts for name, value in dict(part or {}).items()}
 
 
+def _take(iterator: Any, most: int) -> list[bytes]:
+    """Its next items, each as it was when it came. An error waits until those before it are used."""
+    items: list[bytes] = []
+    if id(iterator) in _overdue:
+        raise _overdue.pop(id(iterator))
+    while len(items) < most and sum(map(len, items[-1:])) * len(items) < 8 * LARGE:
+        try:
+            items.append(CODEC.encode(next(iterator)))
+        except Exception as error:
+            if not items:
+                raise
+            _overdue[id(iterator)] = error
+            break
+    return items
+
+
+def _exit(manager: Any, cls: type | None, error: BaseException | None, trace: None) -> Any:
+    if error is not None:
+        with contextlib.suppress(BaseException):
+            raise error  # So that it has a traceback.
+    return type(manager).__exit__(manager, cls, error, error and error.__traceback__)
+
+
 def _library(module: str, name: str, /, *args: Any, **kwargs: Any) -> Any:
     return getattr(importlib.import_module(module), name)(*args, **kwargs)
 
@@ -106,7 +141,8 @@ def _operation(name: str) -> Callable[..., Any]:
 
 ACTIONS: dict[str, Callable[..., Any]] = {
     **{name: _operation(name) for name in OPERATIONS},
-    "exit": lambda target, *args: type(target).__exit__(target, *args),
+    "exit": _exit,
+    "take": _take,
     "instancecheck": lambda cls, value: isinstance(value, cls),
     "subclasscheck": lambda cls, other: issubclass(other, cls),
     "getattr": getattr,
@@ -115,6 +151,7 @@ ACTIONS: dict[str, Callable[..., Any]] = {
     "patch": _patch,
     "library": _library,
     "setinput": lambda function: setattr(builtins, "input", function or _input),
+    "setsleep": lambda real: setattr(time, "sleep", _sleep if real else lambda seconds: None),
     "setstdin": lambda stream: setattr(sys, "stdin", stream),
     "script": lambda *arguments: tuple(tests.run_script(*arguments)),
 }
@@ -132,8 +169,10 @@ def perform(fields: object) -> Reply:
 def answer(request: Request, decode: Callable[[bytes], Any], action: Callable[..., Any]) -> Reply:
     for number in request.dropped:
         _objects.pop(number, None)
+        _overdue.pop(number, None)
     reply = Reply([], False, None, [], "", "", [])
     values: list[Any] = []
+    result = None
     before: dict[int, bytes] = {}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -153,6 +192,7 @@ def answer(request: Request, decode: Callable[[bytes], Any], action: Callable[..
     for place in (place for place in before if _fingerprint(values[place]) != before[place]):
         content = values[place] if CODEC.kind(values[place]) else _state(values[place])
         reply.changes.append((place, _value(content)))
+        reply.same = place if values[place] is result else reply.same
     for warning in caught[:20]:
         category = next(c for c in warning.category.__mro__ if c.__module__ == "builtins")
         reply.warnings.append((category.__name__, str(warning.message)[:500]))
@@ -161,9 +201,13 @@ def answer(request: Request, decode: Callable[[bytes], Any], action: Callable[..
 
 
 def _fingerprint(value: object) -> bytes:
+    found = b""
     with contextlib.suppress(Exception):
-        return CODEC.encode(value if CODEC.kind(value) else _state(value))
-    return b""
+        if CODEC.kind(value):
+            return CODEC.encode(value)
+        found = CODEC.encode(_state(value))
+        found += pickle.dumps(value)  # This also covers the nodes that it leads to.
+    return found
 
 
 def _value(value: object) -> Value:

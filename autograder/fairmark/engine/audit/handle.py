@@ -8,7 +8,7 @@ COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge", "hash")
 # These take nothing from the test, or only a key, so they say no more than plain data could.
 READING = ("iter", "next", "len", "getitem", "bool", "int", "float", "str", "repr", "reversed")
 OPERATIONS = (
-    *(f"{side}{name}" for name in _ARITHMETIC.split() for side in ("", "r")),
+    *(f"{side}{name}" for name in _ARITHMETIC.split() for side in ("", "r", "i")),
     *("call", "contains", "setitem", "delitem", "setattr", "delattr", "enter", "exit"),
     *("neg", "pos", "abs", "invert", "instancecheck", "subclasscheck", *COMPARISONS, *READING),
 )
@@ -30,7 +30,7 @@ class Handle:
     _far: Far
     _far_key: int | tuple[str, str]  # Its number, or its module and its name there.
     _far_classes: tuple[str, ...]
-    _far_origin: tuple[str, str]  # The graded name that led to it, and the last step from there.
+    _far_origin: tuple[str, str]  # The graded names that led to it, and the last step.
 
     def __init__(
         self,

@@ -2,7 +2,9 @@
 
 import builtins
 import enum
+import functools
 import sys
+import threading
 import types
 import warnings
 import weakref
@@ -31,6 +33,7 @@ class Link(ABC):
         self.compared: set[int | tuple[str, str]] = set()  # Whose classes define `==`.
         self._handles: weakref.WeakValueDictionary[int, Handle] = weakref.WeakValueDictionary()
         self._origin: Origin = "", ""
+        self._turn = threading.RLock()  # A test may call from several threads.
 
     def operate(self, handle: Handle, operation: str, /, *args: Any, **kwargs: Any) -> Any:
         root, last = handle._far_origin
@@ -42,6 +45,12 @@ class Link(ABC):
         return self.request(operation, origin, [handle, *args], kwargs)
 
     def request(
+        self, operation: str, origin: Origin, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> Any:
+        with self._turn:
+            return self._request(operation, origin, args, kwargs)
+
+    def _request(
         self, operation: str, origin: Origin, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> Any:
         if not self.send:
@@ -59,6 +68,8 @@ class Link(ABC):
                 self.refill(values[place], self.unpack(content), origin, place)
         if reply.raised:
             raise raised.rebuild(reply.raised, self.own_class)
+        if reply.same in request.watched:
+            return values[reply.same]
         results = [self.unpack(value) for value in reply.values]
         return tuple(results) if reply.several else results[0]
 
@@ -93,15 +104,23 @@ class Link(ABC):
     def describe(self, value: object) -> list[Any]:
         raise TypeError("only plain data and handles can be encoded here")
 
-    def locate(self, number: int, classes: list[str], compares: bool, member: str) -> object:
+    def locate(
+        self, number: int, classes: list[str], compares: bool, member: str, value: object = None
+    ) -> object:
         names = tuple(str(name) for name in classes[:50])
         cls = self.apparent_class(names[:1])
         if cls and issubclass(cls, enum.Enum) and member in cls.__members__:
             return cls[member]
+        if type(value) in (int, str):
+            return _enum_member(names[0].rpartition(".")[2], member, value)
         if cls is type and member:
             return self.exception_class(member.split())
         if (handle := self._handles.get(int(number))) is None:
             handle = self._handles[number] = Handle(self, number, names, self._origin)
+        elif self._origin[0] != (known := handle._far_origin)[0]:
+            # One solution gives back an object that it was given, where another makes a new one.
+            roots = " ".join(sorted({*known[0].split(), *self._origin[0].split()}))
+            object.__setattr__(handle, "_far_origin", (roots, known[1]))
         (self.compared.add if compares is True else self.compared.discard)(number)
         return handle
 
@@ -122,6 +141,13 @@ class Link(ABC):
             if issubclass(type(cls), type):
                 return cls
         return None
+
+
+@functools.cache
+def _enum_member(name: str, member: str, value: int | str) -> Any:
+    """A member of the student's own IntEnum or StrEnum is as good as its value."""
+    base: Any = enum.IntEnum if isinstance(value, int) else enum.StrEnum
+    return base(name, {member: value})[member]
 
 
 def set_state(instance: Any, state: Mapping[str, Any]) -> Any:

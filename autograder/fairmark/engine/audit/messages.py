@@ -29,3 +29,4 @@ class Reply(Struct, array_like=True):
     stdout: str
     stderr: str
     warnings: list[tuple[str, str]]  # The name of a built-in category, and the text.
+    same: int = -1  # The place of the changed argument that is also the result.

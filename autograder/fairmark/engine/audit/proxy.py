@@ -5,6 +5,7 @@ import functools
 import io
 import os
 import sys
+import time
 from collections.abc import Callable, Collection
 from types import ModuleType
 from typing import Any
@@ -48,8 +49,23 @@ def far_name(link: Link, module: str, name: str, *classes: str) -> Handle:
     return Handle(link, (module, name), classes, (name, ""))
 
 
+def _copyable(function: Any) -> Any:
+    """A mock can't be pickled, but what it returns can."""
+    if type(function).__module__ != "unittest.mock":
+        return function
+    effect, value = function.side_effect, function.return_value
+
+    def answer(*prompt: object) -> Any:
+        found = effect(*prompt) if callable(effect) else next(effect)
+        if isinstance(found, BaseException | type):
+            raise found  # type: ignore[misc]
+        return found
+
+    return (lambda *prompt: value) if effect is None else answer
+
+
 class Surroundings:
-    """Carries a test's seeds, input, folder and recursion limit over to the worker."""
+    """Carries a test's seeds, input, sleep, folder and recursion limit over to the worker."""
 
     def __init__(self, link: Link) -> None:
         self._link = link
@@ -58,6 +74,8 @@ class Surroundings:
         self._busy = False
 
     def watch_seeds(self) -> None:
+        if "numpy" in sys.modules:
+            __import__("numpy.random")  # Or else it loads when a test first uses it.
         for name, function in (
             ("random", "seed"),
             ("numpy.random", "seed"),
@@ -78,24 +96,25 @@ class Surroundings:
 
     def begin(self) -> None:
         """The worker is new, and in the folder that we are in."""
-        self._sent = *self._usual[:2], os.getcwd(), self._usual[3]
+        self._sent = *self._usual[:2], os.getcwd(), *self._usual[3:]
 
     @staticmethod
-    def _now() -> tuple[Any, Any, str, int]:
-        return builtins.input, sys.stdin, os.getcwd(), sys.getrecursionlimit()
+    def _now() -> tuple[Any, ...]:
+        return builtins.input, sys.stdin, os.getcwd(), sys.getrecursionlimit(), time.sleep
 
     def catch_up(self) -> None:
         if self._busy or ((now := self._now()) == self._sent and not self._seeds):
             return
-        (typed, stdin, folder, depth), before, self._sent = now, self._sent, now
+        (typed, stdin, folder, depth, sleep), before, self._sent = now, self._sent, now
         requests: list[tuple[str, list[Any], dict[str, Any]]] = [
             ("library", [module, *args], kwargs) for module, args, kwargs in self._seeds
         ]
         changes: list[tuple[str, list[Any]]] = [
-            ("setinput", [None if typed is self._usual[0] else typed]),
+            ("setinput", [None if typed is self._usual[0] else _copyable(typed)]),
             ("setstdin", [stdin if isinstance(stdin, io.StringIO) else io.StringIO()]),
             ("library", ["os", "chdir", folder]),
             ("library", ["sys", "setrecursionlimit", depth]),
+            ("setsleep", [sleep is self._usual[4]]),
         ]
         requests += [
             (*change, {}) for change, a, b in zip(changes, now, before, strict=True) if a != b

@@ -16,23 +16,35 @@ _FIELDS = (
     "strerror",
 )  # Of built-in exceptions, which keep them outside vars().
 
+Simple = str | int | float | bool | None
+
+
+class _Shown(str):
+    """Stands for an argument that did not cross, by its repr."""
+
+    __repr__ = str.__str__
+
 
 class Raised(msgspec.Struct, array_like=True):
     classes: tuple[str, ...]  # Most specific first.
     text: str
-    args: tuple[str | int | float | bool | None, ...]
-    attributes: dict[str, str | int | float | bool | None]
+    args: tuple[Simple | tuple[str], ...]  # In a tuple: only its repr.
+    attributes: dict[str, Simple]
 
 
 def describe(error: BaseException, classes: tuple[str, ...]) -> Raised:
-    text = ""
-    with contextlib.suppress(Exception):
-        text = str(error)[:2000].encode(errors="replace").decode()
-    args = tuple(error.args[:10]) if all(map(_is_simple, error.args)) else (text,)
+    text = _text(str, error)
+    args = tuple(arg if _is_simple(arg) else (_text(repr, arg),) for arg in error.args[:10])
     found = {**vars(error), **{n: getattr(error, n, None) for n in _FIELDS}}
     return Raised(
         classes, text, args, {n: v for n, v in found.items() if v is not None and _is_simple(v)}
     )
+
+
+def _text(show: Callable[[object], str], value: object) -> str:
+    with contextlib.suppress(Exception):
+        return show(value)[:2000].encode(errors="replace").decode()
+    return ""
 
 
 def _is_simple(value: object) -> bool:
@@ -54,7 +66,7 @@ def rebuild(raised: Raised, own_class: Callable[[str], type | None]) -> BaseExce
 
 def _instance(cls: type[BaseException], raised: Raised) -> BaseException:
     error = cls.__new__(cls)
-    error.args = raised.args
+    error.args = tuple(_Shown(*arg) if isinstance(arg, tuple) else arg for arg in raised.args)
     for name, value in raised.attributes.items():
         if name.startswith("_") or callable(getattr(cls, name, None)):
             continue

@@ -3,18 +3,21 @@
 import contextlib
 import io
 import operator
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 
 from fairmark.engine.audit import answering
 from fairmark.engine.audit.handle import COMPARISONS, READING, Handle
+from fairmark.engine.audit.kinds.kind import only
 from fairmark.engine.audit.link import Link, Origin, set_state
 from fairmark.engine.audit.messages import LARGE, Request, Value
 
-_MOST_KEPT = 32
+_MOST_KEPT, _MOST_LOOKS, _STREAK = 32, 3, 256
+_EDITS = "some test edits a large value"
 _ALWAYS = {*READING, "getattr", "default", "deepcopy"}
 
 
@@ -30,29 +33,38 @@ class AuditLink(Link):
         self.proxies: dict[str, ModuleType] = {}
         self.test_modules: Collection[str] = ()
         self.secret_modules: Collection[str] = ()  # The reference's.
-        self._kept: dict[int, tuple[Any, int, int]] = {}  # By id: a value, its number, its length.
+        self._kept: dict[int, _Kept] = {}  # By id.
+        self._looks: Counter[object] = Counter()  # At large values, for each test and argument.
+        self._ahead: dict[object, list[Any]] = {}  # By iterator: its next items, the last first.
+        self._streak: tuple[object, int] = None, 0  # An iterator, and how many items in a row.
         self._last_number = 0
 
     def operate(self, handle: Handle, operation: str, /, *args: Any, **kwargs: Any) -> Any:
+        if operation == "next":
+            return self._next(handle)
         if operation in COMPARISONS:
             return self._compare(operation, handle, *args)
         if operation == "getattr" and args[0] == "__mro_entries__":
             raise Unauditable("it subclasses one of the submission's classes")
-        if not (operation in _ALWAYS or self._allows(f"{handle._far_origin} {operation}")):
+        if not (operation in _ALWAYS or self._allows(handle._far_origin, operation)):
             if operation == "contains":
                 return any(item == args[0] for item in super().operate(handle, "iter"))
             name = handle._far_classes[0].rpartition(".")[2] if handle._far_classes else "value"
             raise TypeError(f"it gave a {name} of its own where the reference gives plain data")
         return super().operate(handle, operation, *args, **kwargs)
 
-    def _allows(self, liberty: str) -> bool:
+    def _allows(self, origin: Origin, liberty: str) -> bool:
+        """Whatever the reference needs is allowed from then on."""
         if self.learning:
-            self.allowed.add(liberty)
-        return liberty in self.allowed
+            self.allowed.update(f"{root} {origin[1]} {liberty}" for root in origin[0].split(" "))
+        return self._is_allowed(origin, liberty)
+
+    def _is_allowed(self, origin: Origin, liberty: str) -> bool:
+        return any(f"{root} {origin[1]} {liberty}" in self.allowed for root in origin[0].split(" "))
 
     def _compare(self, operation: str, handle: Handle, *other: Any) -> Any:
         """A worker is never asked whether its answer is the right one."""
-        cls = self.apparent_class(handle._far_classes[:1])
+        cls = self.apparent_class(handle._far_classes)
         if cls and self.is_own(cls) and any("__eq__" in vars(base) for base in cls.__mro__[:-1]):
             sides = [self._as_instance(side) for side in (handle, *other)]
             return hash(sides[0]) if operation == "hash" else getattr(operator, operation)(*sides)
@@ -65,55 +77,88 @@ class AuditLink(Link):
 
     def _as_instance(self, value: Any) -> Any:
         """A handle to an instance of a provided class, as an instance of our copy of the class."""
-        cls = self.apparent_class(value._far_classes[:1]) if type(value) is Handle else None
+        cls = self.apparent_class(value._far_classes) if type(value) is Handle else None
         if not (cls and self.is_own(cls)):
             return value
         return set_state(object.__new__(cls), Link.operate(self, value, "state"))
 
+    def _next(self, handle: Handle) -> Any:
+        """An iterator that is read on and on, with nothing in between, is read ahead."""
+        key = handle._far_key
+        if not self._ahead.get(key):
+            streak = self._streak[1] if self._streak[0] == key else 0
+            if streak < _STREAK and key not in self._ahead:
+                found = super().operate(handle, "next")
+                self._streak = key, streak + 1
+                return found
+            origin = handle._far_origin[0], "next"
+            items = only(self.request("take", origin, [handle, streak // 4 + 1], {}), list)
+            self._ahead[key] = [self.codec.decode(item) for item in reversed(items)]
+            self._streak = key, streak + len(items)
+        return self._ahead[key].pop()
+
     def pack(
         self, request: Request, origin: Origin, args: list[Any], kwargs: dict[str, Any]
     ) -> None:
+        self._streak = None, 0
+        for number in request.dropped:
+            self._ahead.pop(number, None)
         values = [*args, *kwargs.values()]
-        sent = [self._as_kept(value) for value in values]
+        sent = [self._as_kept(value, origin, place) for place, value in enumerate(values)]
         request.values = self._pickled(
             (sent[: len(args)], dict(zip(kwargs, sent[len(args) :], strict=True)))
         )
         for place, value in enumerate(values):
-            crosses = sent[place] is value and type(value) is not Handle
+            if type(value) is Handle:
+                continue
+            crosses = sent[place] is value
             if crosses and len(request.values) > LARGE and len(self._pickled(value)) > LARGE:
                 self._last_number -= 1
                 request.kept.append((place, self._last_number))
-                self._keep(value, self._last_number)
-            wanted = crosses if self.learning else False
-            if (wanted or f"{origin} changes {place}" in self.allowed) and self.can_refill(value):
+                self._keep(value, self._last_number, large=True)
+            wanted = (crosses and self.learning) or self._is_allowed(origin, f"changes {place}")
+            if wanted and self.can_refill(value):
                 request.watched.append(place)
 
     def refill(self, old: Any, new: Any, origin: Origin, place: int) -> None:
-        self._allows(f"{origin} changes {place}")
+        self._allows(origin, f"changes {place}")
         super().refill(old, new, origin, place)
 
     def unpack(self, value: Value) -> Any:
         found = super().unpack(value)
         if value.number > 0:
-            self._keep(found, value.number)
+            self._keep(found, value.number, large=len(value.data) >= LARGE)
         return found
 
-    def _keep(self, value: object, number: int) -> None:
-        self._kept[id(value)] = value, number, self._state_of(value)
+    def _keep(self, value: object, number: int, large: bool) -> None:
+        watched = not large or self.learning or _EDITS in self.allowed
+        digest = self._digest(value) if watched and self.can_refill(value) else None
+        self._kept[id(value)] = _Kept(value, number, large, _length(value), digest)
         if len(self._kept) > _MOST_KEPT:
-            self.dropped.append(self._kept.pop(next(iter(self._kept)))[1])
+            self.dropped.append(self._kept.pop(next(iter(self._kept))).number)
 
-    def _as_kept(self, value: object) -> object:
-        """The worker's copy stands for a value that the test has not visibly changed."""
-        if (kept := self._kept.get(id(value))) and kept[2] == self._state_of(value):
-            return _Kept(kept[1])
-        return value
+    def _as_kept(self, value: object, origin: Origin, place: int) -> object:
+        """The worker's copy stands for a value that the test has not changed. A large one is
+        searched for changes only where the reference's tests were seen to make some."""
+        if not (kept := self._kept.get(id(value))):
+            return value
+        looks = not kept.large or self._is_allowed(origin, liberty := f"rereads {place}")
+        if self.learning and not looks:
+            self._looks[self.send, origin, place] += 1
+            looks = self._looks[self.send, origin, place] <= _MOST_LOOKS
+        if kept.length == _length(value):
+            if not looks or kept.digest is None or kept.digest == self._digest(value):
+                return _Reference(answering.locate, (kept.number,))
+            if kept.large and self._allows(origin, liberty):
+                self.allowed.add(_EDITS)
+        if kept.number < 0:
+            return value
+        self._keep(value, kept.number, kept.large)
+        return _Reference(answering.refilled, (kept.number, value))
 
-    def _state_of(self, value: Any) -> int:
-        with contextlib.suppress(TypeError, ValueError):
-            if len(value) < 64 and type(value) is not Handle and not hasattr(value, "shape"):
-                return hash(tuple(map(id, value.values() if isinstance(value, dict) else value)))
-            return len(value)
+    def _digest(self, value: object) -> int:
+        with contextlib.suppress(Unauditable):
+            return hash(self._pickled(value))
         return 0
 
     def _pickled(self, value: object) -> bytes:
@@ -124,9 +169,27 @@ class AuditLink(Link):
         return buffer.getvalue()
 
 
-class _Kept:
-    def __init__(self, number: int) -> None:
-        self.number = number
+class _Kept(NamedTuple):
+    """A value of which the worker has a copy."""
+
+    value: object
+    number: int  # Positive if the value came from there.
+    large: bool
+    length: int
+    digest: int | None
+
+
+class _Reference(NamedTuple):
+    """How the worker finds its copy."""
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+
+
+def _length(value: Any) -> int:
+    with contextlib.suppress(TypeError, ValueError):
+        return 0 if type(value) is Handle else len(value)
+    return 0
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -140,8 +203,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         link, cls = self._link, type(value)
         if value is answering.locate:
             return NotImplemented
-        if cls is Handle or cls is _Kept:
-            return answering.locate, (value._far_key if cls is Handle else value.number,)
+        if cls is _Reference:
+            return tuple(value)
+        if cls is Handle:
+            return answering.locate, (value._far_key,)
         if issubclass(cls, ModuleType):
             if any(value is proxy for proxy in link.proxies.values()):
                 return answering.locate, ((value.__name__, ""),)

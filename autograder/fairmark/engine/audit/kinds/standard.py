@@ -2,10 +2,12 @@
 
 import collections
 import functools
+import io
+import operator
 from collections.abc import Set
 from importlib import import_module as load
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 from fairmark.engine.audit.kinds.kind import (
     Kind,
@@ -55,10 +57,33 @@ def _build_random(state: Any) -> Any:
     return generator
 
 
+class _Factory(NamedTuple):
+    """A defaultdict's factory takes nothing from the test, so it may always be called."""
+
+    handle: Any
+
+    def __call__(self) -> Any:
+        return self.handle._far.operate(self.handle, "default")
+
+    def __reduce__(self) -> Any:  # Back in the worker, it is the factory itself.
+        return operator.getitem, ([self.handle], 0)
+
+
 def _build_defaultdict(factory: Any, items: Any) -> Any:
-    """Its factory takes nothing from the test, so it may always be called."""
-    far = factory is not None and functools.partial(factory._far.operate, factory, "default")
-    return collections.defaultdict(far or None, only(items, dict))
+    return collections.defaultdict(
+        None if factory is None else _Factory(factory), only(items, dict)
+    )
+
+
+def _build_text_file(text: Any, position: Any) -> io.StringIO:
+    file = io.StringIO(text)
+    file.seek(min(only(position, int), len(text)))
+    return file
+
+
+def _refill_text_file(old: Any, new: Any) -> None:
+    old.__init__(only(new, io.StringIO).getvalue())
+    old.seek(new.tell())
 
 
 def _by_iso_text(name: str) -> Kind:
@@ -78,9 +103,12 @@ def tuple_class(name: str, fields: tuple[str, ...]) -> Any:
 
 
 _VIEW = Kind(lambda view: view, lambda *items: View(items))
+_LIST = Kind(lambda items: items, lambda *items: list(items), _refill_sequence)
 
 STANDARD: dict[str, Kind] = {
-    "builtins.list": Kind(lambda items: items, lambda *items: list(items), _refill_sequence),
+    "builtins.list": _LIST,
+    "array.array": _LIST._replace(refill=None),
+    "collections.UserList": _LIST,
     "builtins.dict": _mapping(dict),
     "builtins.tuple": Kind(lambda items: items, lambda *items: items),
     "builtins.set": Kind(lambda items: items, lambda *items: set(items), _refill_set),
@@ -98,6 +126,7 @@ STANDARD: dict[str, Kind] = {
     "builtins.dict_keys": _VIEW,
     "builtins.dict_values": _VIEW,
     "builtins.dict_items": _VIEW,
+    "collections.MappingView": _VIEW,
     "fairmark.View": _VIEW,
     "builtins.mappingproxy": _mapping(dict),
     "collections.Mapping": _mapping(dict),
@@ -112,6 +141,9 @@ STANDARD: dict[str, Kind] = {
         lambda queue: (list(queue), queue.maxlen),
         lambda items, most: collections.deque(only(items, list), most),
         _refill_sequence,
+    ),
+    "_io.StringIO": Kind(
+        lambda file: (file.getvalue(), file.tell()), _build_text_file, _refill_text_file
     ),
     "fractions.Fraction": by_fields("fractions", "Fraction", Integral, "numerator", "denominator"),
     "decimal.Decimal": by_text("decimal", "Decimal"),
