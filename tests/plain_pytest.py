@@ -4,6 +4,7 @@ A test passes if it passes in the suite's order or else alone. This uses nothing
 Forks stand in for new processes, and the modules are imported first, only to save time.
 """
 
+import contextlib
 import importlib
 import json
 import os
@@ -22,6 +23,7 @@ def in_fork(work, *arguments):
     with tempfile.TemporaryFile("w+") as file:
         if (pid := os.fork()) == 0:
             try:
+                os.setpgid(0, 0)
                 signal.alarm(SECONDS)
                 json.dump(work(*arguments), file)
                 file.flush()
@@ -30,6 +32,8 @@ def in_fork(work, *arguments):
             finally:
                 os._exit(0)
         os.waitpid(pid, 0)
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(pid, signal.SIGTERM)  # Such as joblib's idle workers.
         file.seek(0)
         return json.loads(file.read() or "null")
 

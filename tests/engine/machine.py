@@ -6,6 +6,7 @@ Kernel features are really taken away, by a seccomp filter. FOLDER must be the c
 import ctypes
 import errno
 import os
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -46,6 +47,10 @@ def main(features, folder, *arguments):
         rules.add_rule(pyseccomp.ERRNO(errno.EPERM), "unshare")
     if "seccomp" in features:
         rules.add_rule(pyseccomp.ERRNO(errno.EINVAL), "prctl", pyseccomp.Arg(0, pyseccomp.EQ, 22))
+    if "subreaper" in features:  # As under gVisor.
+        rules.add_rule(pyseccomp.ERRNO(errno.EINVAL), "prctl", pyseccomp.Arg(0, pyseccomp.EQ, 36))
+    if "memory" in features:
+        resource.setrlimit(resource.RLIMIT_AS, (700 * 2**20,) * 2)
     rules.load()
     os.chdir(folder)
     os.environ.update(HOME=folder, TMPDIR=folder, XDG_CACHE_HOME=folder)

@@ -1,27 +1,33 @@
 """Confinement holds, or grading stops, on machines that lack one thing or another."""
 
+import csv
 import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
+import venv
+from importlib import resources
 from pathlib import Path
 
 import pytest
 
-from fairmark import FairmarkError
+from fairmark import FairmarkError, build
 from fairmark.engine import protection
 from fairmark.records import Verdict
 from grader import (
     EXAMPLE,
     MEAN,
     PERFECT,
+    READ,
     VARIANCE,
     Graded,
     engine_for,
     script,
     stats,
     variance_that,
+    write,
 )
 
 HERE = Path(__file__).parent
@@ -120,6 +126,89 @@ def test_a_source_inside_an_allowed_package_stays_unreadable(tmp_path, monkeypat
         assert Graded(engine, script(MEAN, honest)).shares == PERFECT
         snoop = variance_that("from course_tools.stats import stats")
         assert Graded(engine, script(MEAN, snoop)).verdicts("variance") == {Verdict.RAISED}
+
+
+def rows(folder):
+    with open(folder / "out" / "grades.csv", encoding="utf-8-sig") as file:
+        return {row["student"]: row for row in csv.DictReader(file)}
+
+
+def test_grading_goes_on_where_orphans_cannot_be_adopted(tmp_path):
+    run = grade_without("subreaper", tmp_path, stats(tmp_path))
+    assert run.returncode == 0, run.stderr
+    assert rows(tmp_path)["correct"]["variance"] == "4"
+
+
+def test_our_own_lack_of_memory_is_an_error_that_a_regrade_mends(tmp_path):
+    hungry = MEAN + variance_that("bytes(700 * 2**20)")
+    write(tmp_path, {"hungry.py": hungry})
+    command = "-m", "fairmark", "grade", stats(tmp_path, 5, 1024), "hungry.py", "--out", "out"
+    run = without("memory", tmp_path, *command)
+    assert rows(tmp_path)["hungry"]["status"] == "error", run.stdout + run.stderr
+    without("", tmp_path, *command)
+    assert rows(tmp_path)["hungry"]["variance"] == "4"
+
+
+def other_python(folder, change="pass"):
+    """Runs fairmark in a Python that has our packages, and makes this change as it starts."""
+    venv.create(folder / "python", symlinks=True)
+    [packages] = folder.glob("python/lib/*/site-packages")
+    ours = f"site.addsitedir({sysconfig.get_path('purelib')!r})"
+    (packages / "other.pth").write_text(f"import os, site, sysconfig; {ours}; {change}")
+
+    def run(*arguments, cwd=folder):
+        command = [folder / "python/bin/python", "-m", "fairmark", *arguments]
+        done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=600)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    return run, packages
+
+
+def test_condas_python_lacks_memfd_and_keeps_its_own_time_zones(tmp_path):
+    (zones := tmp_path / "zones").mkdir()
+    shutil.copy(resources.files("tzdata") / "zoneinfo/Europe/Oslo", zones / "Campus")
+    change = f"vars(os).pop('memfd_create', 0); sysconfig.get_config_vars()['TZPATH'] = '{zones}'"
+    run, _ = other_python(tmp_path, change)
+    write(tmp_path, {"a.py": MEAN + variance_that("import zoneinfo; zoneinfo.ZoneInfo('Campus')")})
+    run("grade", stats(tmp_path), "a.py", "--out", "out")
+    assert rows(tmp_path)["a"]["variance"] == "4"
+
+
+def test_debians_packages_keep_the_dependencies_that_they_do_not_declare(tmp_path):
+    run, packages = other_python(tmp_path)
+    about = "Metadata-Version: 2.1\nName: algebra\nVersion: 1\n"
+    installed = {"algebra/__init__.py": "from digits import ONE", "digits/__init__.py": "ONE = 1"}
+    write(packages, installed | {"algebra-1.egg-info/PKG-INFO": about})
+    settings = stats(tmp_path) / "assignment.toml"
+    settings.write_text('packages = ["algebra"]\n' + settings.read_text())
+    write(tmp_path, {"a.py": MEAN + variance_that("from algebra import ONE")})
+    run("grade", settings.parent, "a.py", "--out", "out")
+    assert rows(tmp_path)["a"]["variance"] == "4"
+
+
+POOL = """
+import multiprocessing
+def square(x):
+    return x * x
+def variance(values):
+    with multiprocessing.Pool(2) as pool:
+        return sum(pool.map(square, [x - mean(values) for x in values])) / len(values)
+"""
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "import multiprocessing.context as c; c._default_context._default_context = c.ForkServerContext()",
+        "import multiprocessing.context as c; c._default_context._default_context = c.SpawnContext(); del os.fork",
+    ],
+    ids=["as in Python 3.14", "as on Windows"],
+)
+def test_check_runs_a_pool_over_the_students_function(tmp_path, change):
+    build(stats(tmp_path, seconds=5), tmp_path / "built")
+    handout = write(tmp_path / "built" / "stats", {"stats.py": READ + MEAN + POOL})
+    run, _ = other_python(tmp_path, change)
+    run("check", "stats.py", "-q", "variance", cwd=handout)
 
 
 def test_without_fork_only_no_sandbox_grades_and_gives_the_same_marks(tmp_path, monkeypatch):

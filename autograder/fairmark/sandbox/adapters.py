@@ -1,10 +1,11 @@
-"""What lets libraries that start processes work under confinement.
+"""What lets libraries work under confinement.
 
-Each would use /dev/shm, which the whole machine shares.
+Those that start processes would use /dev/shm or a listening socket, which the whole machine shares.
 """
 
 import functools
 import os
+import socket
 import sys
 from typing import Any
 
@@ -14,6 +15,7 @@ def adapt_libraries() -> None:
     _adapt_utime()
     if "multiprocessing" in sys.modules:
         _adapt_multiprocessing()
+        _adapt_managers()
     if "torch" in sys.modules:
         _adapt_torch(sys.modules["torch"])
 
@@ -66,3 +68,35 @@ def _adapt_multiprocessing() -> None:
             return native._rebuild(address, kind, maximum, None)
 
     _multiprocessing.SemLock = SemLock
+
+
+@functools.cache
+def _adapt_managers() -> None:
+    """A Manager listens on a pair of sockets that it inherits, and each client sends it a pipe."""
+    from multiprocessing import connection, managers
+
+    doors: list[tuple[socket.socket, socket.socket]] = []
+    real_start = managers.BaseManager.start
+
+    def start(manager: Any, *args: Any, **kwargs: Any) -> None:
+        manager._address = len(doors)
+        doors.append(socket.socketpair())
+        real_start(manager, *args, **kwargs)
+
+    class Listener:
+        def __init__(self, address: int, backlog: int) -> None:
+            self.address = address
+
+        def accept(self) -> Any:
+            return connection.Connection(socket.recv_fds(doors[self.address][0], 1, 1)[1][0])
+
+    def client(address: int, authkey: bytes) -> Any:
+        ours, theirs = connection.Pipe()
+        with theirs:
+            socket.send_fds(doors[address][1], [b"."], [theirs.fileno()])
+        connection.answer_challenge(ours, authkey)
+        connection.deliver_challenge(ours, authkey)
+        return ours
+
+    managers.BaseManager.start = start  # type: ignore[assignment,method-assign]
+    vars(managers)["listener_client"]["pickle"] = Listener, client

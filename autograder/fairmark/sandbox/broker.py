@@ -34,6 +34,8 @@ def use(requests: socket.socket, confined: bool) -> None:
         except (PermissionError, FileNotFoundError):
             path = os.path.abspath(os.fsdecode(file))
             if (other := ELSEWHERE.get(path) or _fetch(requests, path)) is None:
+                if _ENTRY.fullmatch(path):  # psutil passes over a process that is not there.
+                    raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), file) from None
                 raise
         return real_open(other, *args, **kwargs)
 

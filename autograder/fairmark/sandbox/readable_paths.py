@@ -139,10 +139,10 @@ def listable_folders(secret: Iterable[Path]) -> list[str]:
 
 
 def executable_files() -> list[str]:
-    """This Python, and the loader that starts it."""
+    """This Python, the loader that starts it, and the shell that a test may start it with."""
     mapped = Path("/proc/self/maps").read_text("utf-8", "replace").split()
     loaders = {word for word in mapped if os.path.basename(word).startswith(("ld-", "ld.so"))}
-    return [os.path.realpath(sys.executable), *sorted(loaders)]
+    return [*map(os.path.realpath, (sys.executable, "/bin/sh")), *sorted(loaders)]
 
 
 def own_cgroups() -> list[Path]:

@@ -1,10 +1,10 @@
-"""The kinds of numpy, scipy and PyTorch."""
+"""The kinds of numpy, scipy, PyTorch and sympy."""
 
 from collections.abc import Iterable
 from importlib import import_module as load
 from typing import Any
 
-from fairmark.engine.audit.kinds.kind import Kind, literal, only
+from fairmark.engine.audit.kinds.kind import Kind, by_fields, literal, only
 
 
 def _split_array(array: Any) -> Iterable[Any]:
@@ -101,4 +101,6 @@ ARRAYS: dict[str, Kind] = {
         lambda old, new: old.detach().copy_(only(new, load("torch").Tensor)),
     ),
     "scipy._spbase": Kind(_split_sparse, _build_sparse),
+    "sympy.Rational": by_fields("sympy", "Rational", int, "p", "q"),
+    "sympy.Float": Kind(lambda x: [float(x)], lambda x: load("sympy").Float(only(x, float))),
 }
