@@ -22,7 +22,7 @@ def adapt_libraries() -> None:
 
 @functools.cache
 def _adapt_utime() -> None:
-    """Confined, it does nothing and succeeds, from which `Path.touch` infers that the file exists."""
+    """Confined, it does nothing and succeeds, so `Path.touch` takes the file to exist."""
     real = os.utime
 
     def utime(path: Any, *args: Any, **kwargs: Any) -> None:

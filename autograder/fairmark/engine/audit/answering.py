@@ -76,7 +76,7 @@ class Objects:
         return [
             id(value),
             list(class_names(type(value))),
-            type(value).__eq__ is not object.__eq__,
+            type(value).__eq__ is not vars(object)["__eq__"],
             member,
             value.value if member and is_mixed and not Objects.is_opaque(type(value)) else None,
         ]
@@ -102,7 +102,7 @@ def _state(instance: Any) -> dict[str, Any]:
 
 
 def _take(iterator: Any, most: int) -> list[bytes]:
-    """Its next items, each as it was when it came. An error waits until those before it are used."""
+    """Its next items, each as it was when it came. An error waits for the next request."""
     items: list[bytes] = []
     if id(iterator) in _overdue:
         raise _overdue.pop(id(iterator))

@@ -58,7 +58,7 @@ def _copyable(function: Any) -> Any:
     def answer(*prompt: object) -> Any:
         found = effect(*prompt) if callable(effect) else next(effect)
         if isinstance(found, BaseException | type):
-            raise found  # type: ignore[misc]
+            raise found
         return found
 
     return (lambda *prompt: value) if effect is None else answer

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Set
 from importlib import import_module as load
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 from fairmark.engine.audit.kinds.kind import (
     Kind,
@@ -57,10 +57,11 @@ def _build_random(state: Any) -> Any:
     return generator
 
 
-class _Factory(NamedTuple):
+class _Factory:
     """A defaultdict's factory takes nothing from the test, so it may always be called."""
 
-    handle: Any
+    def __init__(self, handle: Any) -> None:
+        self.handle = handle
 
     def __call__(self) -> Any:
         return self.handle._far.operate(self.handle, "default")
