@@ -112,11 +112,13 @@ def test_otters_old_and_exception_formats_are_read(tmp_path):
         '""" # BEGIN PROMPT\nhalf = divide(..., 2)\n""" # END PROMPT',
         "## Hidden Test ##\ndef test_half(half):\n    assert half == 2\n\ntest_half(half) # IGNORE",
         "## Ignore ##\nSECRET = 1",
+        "print(SECRET)",
     ]
     [done] = convert(write_notebook(tmp_path / "old.ipynb", cells), tmp_path / "new")
     assignment = load_assignment(done.folder)
-    assert not done.notes and assignment.questions["q1"].variables == ("half",)
-    assert make_stub(assignment).text == "# half = divide(..., 2)\nhalf = ..."
+    assert done.notes == ['old.ipynb, cell 5: nothing defines "SECRET", so grading skips it.']
+    assert assignment.questions["q1"].variables == ("half",)
+    assert make_stub(assignment).text.startswith("# half = divide(..., 2)\nhalf = ...\n")
     assert assignment.generated_tests["test_hidden_old.py"].endswith("    assert half == 2\n")
 
 

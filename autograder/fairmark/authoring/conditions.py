@@ -38,7 +38,7 @@ def handout_builds(engine: Engine) -> list[str]:
     """All of `build` but running the mistakes, which have a condition of their own."""
     assignment, stub = engine.assignment, make_stub(engine.assignment)
     handout_files(assignment, stub)
-    untimed(engine.public_baseline(), assignment)
+    untimed(engine.public_baseline(mistakes=False), assignment)
     hints = "\n".join(mistake.hint for mistake in engine.mistakes.all)
     scan(assignment, stub, {f"the hints of {MISTAKES_FILE}": hints.encode()})
     return []

@@ -33,6 +33,7 @@ class _Code(NamedTuple):
     cell: Json
     tree: ast.Module
     hidden: Collection[int]
+    original: NotebookCell
 
 
 class _Tests(NamedTuple):
@@ -76,7 +77,7 @@ class Draft:
         hidden = whole_statements(tree, hidden)
         text = with_markers(lines, hidden, hints or {}) if cell.source.strip() else ""
         tree = ast.Module([], []) if tag == SKIP_TAG else tree
-        self._items.append(_Code(new_cell("code", "code", text, tag), tree, hidden))
+        self._items.append(_Code(new_cell("code", "code", text, tag), tree, hidden, cell))
 
     def tests(self, name: str, cases: list[Case], all_or_nothing: bool = False) -> None:
         points = decimal(sum(case.points for case in cases))
@@ -132,9 +133,14 @@ class Draft:
             if isinstance(item, _Code):
                 head, _, rest = item.cell["source"].partition("\n")
                 needed = writer.left_for(item.tree)
-                yield item.cell | {"source": "\n".join([head, *needed, rest]).strip("\n")}
+                cell = item.cell | {"source": "\n".join([head, *needed, rest]).strip("\n")}
                 names.run(syntax_tree("\n".join(needed)), ())
-                names.run(item.tree, item.hidden)
+                if not item.hidden and (name := names.undefined(item.tree)):
+                    self.note(item.original, f'nothing defines "{name}", so grading skips it.')
+                    cell["metadata"] = {"tags": [SKIP_TAG]}
+                else:
+                    names.run(item.tree, item.hidden)
+                yield cell
             elif isinstance(item, _Tests):
                 yield from (new_cell("code", "test", text) for text in writer.cells(*item))
             else:

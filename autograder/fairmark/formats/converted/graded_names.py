@@ -1,10 +1,13 @@
 """Which names each converted question grades. Neither tool says, so its tests must."""
 
 import ast
+import builtins
 from collections.abc import Collection, Iterable
 
 from fairmark.assignment.outline import DEFINITIONS, IMPORTS, bound_names, running_parts
 from fairmark.assignment.statements import changed_names, first_line, free_names, last_line
+
+_IN_JUPYTER = ("display", "get_ipython")
 
 
 class GradedNames:
@@ -26,6 +29,12 @@ class GradedNames:
 
     def knows(self, name: str) -> bool:
         return name in self._latest
+
+    def undefined(self, tree: ast.Module) -> str:
+        """A name that this cell is sure to fail on, if there is one."""
+        simple = [node for node in tree.body if not hasattr(node, "body")]
+        known = {*self._latest, *bound_names(tree), *dir(builtins), *_IN_JUPYTER}
+        return "" if "*" in known else min(free_names(simple) - known, default="")
 
     def run(self, tree: ast.Module, hidden: Collection[int]) -> None:
         for node in tree.body:
