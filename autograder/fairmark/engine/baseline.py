@@ -1,6 +1,7 @@
 """What the reference and the known mistakes did on each test, and the options of a run."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -50,6 +51,12 @@ class Baseline(Struct, frozen=True, omit_defaults=True):
     elsewhere: dict[str, bytes] = {}  # The files outside the assignment that tests read.
     helpers: dict[str, bytes] = {}  # The modules outside it that they import.
     imported: tuple[str, ...] = ()  # The libraries' modules that were loaded only once needed.
+
+
+class Learned(NamedTuple):
+    baseline: Baseline
+    notices: tuple[str, ...]
+    inputs: tuple[Path, ...]
 
 
 class Options(Struct, frozen=True):

@@ -7,7 +7,6 @@ import site
 import sys
 from decimal import Decimal
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import structs
 
@@ -23,6 +22,7 @@ from fairmark.engine.baseline import (
     Baseline,
     Declared,
     Expected,
+    Learned,
     default_seconds,
 )
 from fairmark.engine.examiner import Examiner
@@ -37,12 +37,6 @@ from fairmark.sandbox.meter import Stop
 from fairmark.text import read_text
 
 _SECONDS = 60.0  # For each step of the reference, unless the assignment sets a limit.
-
-
-class Learned(NamedTuple):
-    baseline: Baseline
-    notices: tuple[str, ...]
-    inputs: tuple[Path, ...]
 
 
 def learn(examiner: Examiner) -> Learned:
@@ -95,7 +89,9 @@ class _Reference:
     def load(self, loader: Loader) -> tuple[Declared, ...]:
         assignment, path = self._assignment, self._assignment.folder / MISTAKES_FILE
         with loader.fresh(Stage.PUBLIC) as worker:
-            for problem in self._submission.problems(loader.first, loader.steps.fatal):
+            for problem in self._submission.problems(
+                loader.first, loader.steps.fatal, foreseen=False
+            ):
                 raise FairmarkError(
                     f"{assignment.reference_file}: the reference does not load. "
                     f"{problem.place}: {problem.message}"

@@ -181,7 +181,9 @@ class Submission:
     def why_missing(self, name: str) -> str:
         return signatures.missing(name, self.pieces, {n for _, n in self.names} | self._provided)
 
-    def problems(self, loaded: Loaded | None, fatal: Mapping[str, Stop]) -> tuple[Problem, ...]:
+    def problems(
+        self, loaded: Loaded | None, fatal: Mapping[str, Stop], *, foreseen: bool = True
+    ) -> tuple[Problem, ...]:
         """What was skipped or undone. `loaded` must be from a worker that held no secret."""
         found = [*self.pieces.problems]
         found += self._at((s, f"It was skipped: {stop.reason}.") for s, stop in fatal.items())
@@ -195,7 +197,9 @@ class Submission:
             for name in {*loaded.unhidden} & {*self._hidden_builtins}:
                 step = excerpt(self.pieces.main, [name])[-1].name
                 found += self._at([(step, f"It hides Python's {name}, so that was undone.")])
-        return tuple(dict.fromkeys([*found, *self._refused_imports(found)]))[:60]
+        return tuple(dict.fromkeys([*found, *(self._refused_imports(found) if foreseen else ())]))[
+            :60
+        ]
 
     def _at(self, messages: Iterable[tuple[str, str]]) -> list[Problem]:
         pieces = ((self.by_step.get(step), message) for step, message in messages)
@@ -214,7 +218,13 @@ class Submission:
     def _refused_imports(self, known: list[Problem]) -> Iterable[Problem]:
         """Imports inside functions and scripts, which fail only once a test comes to them."""
         shipped = (*self.modules, *self._assignment.modules, *map(module_name, self.suite.given))
-        passed = {*sys.stdlib_module_names, *self.packages, *shipped, *_packages(shipped)}
+        passed = {
+            "__main__",
+            *sys.stdlib_module_names,
+            *self.packages,
+            *shipped,
+            *_packages(shipped),
+        }
         passed |= {problem.package for problem in known}
         passed |= (
             {"pytest", "fairmark"}
