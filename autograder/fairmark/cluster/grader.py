@@ -68,7 +68,9 @@ def on_cluster(
         # Only staff's code runs here, so this machine need not be one that can confine.
         with source.start(protect=protect, sandbox=False, workers=1) as local:
             parcel = pack(source, protect, local)
-        yield Cluster(client, address, parcel, sandbox, workers)
+        cluster = Cluster(client, address, parcel, sandbox, workers)
+        cluster.inputs, cluster.notices = local.inputs, local.notices
+        yield cluster
     finally:
         client.close()
 
@@ -82,6 +84,8 @@ def _require_loopback(address: str) -> None:
 
 class Cluster:
     confinement: Confinement  # The first worker's. None with more gaps is let in.
+    inputs: tuple[Path, ...]  # These two are as this machine found them.
+    notices: tuple[str, ...]
 
     def __init__(
         self, client: Any, address: str, parcel: Parcel, sandbox: bool, workers: int | None

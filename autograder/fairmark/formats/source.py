@@ -95,13 +95,13 @@ def _parts(path: Path) -> list[Path]:
 
 def _imported_parts(path: Path) -> list[Path]:
     from fairmark.formats.imported import course
-    from fairmark.formats.nbgrader import nbgrader_source
+    from fairmark.formats.nbgrader.source import CONFIG_FILE, read_options
 
     if path.is_file():
         return [path.parent.resolve() / name for name in (path.name, course.SETTINGS_FILE)]
     folder, root = path.resolve(), path.resolve().parents[1]
-    around = filter(None, nbgrader_source.read_options(root, folder.name).around)
-    names = (course.SETTINGS_FILE, nbgrader_source.CONFIG_FILE, "autotests.yml", *around)
+    around = filter(None, read_options(root, folder.name).around)
+    names = (course.SETTINGS_FILE, CONFIG_FILE, "autotests.yml", *around)
     return [folder, *(root / name for name in names)]
 
 

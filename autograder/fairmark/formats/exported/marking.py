@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,9 +15,11 @@ from fairmark.gradebook import Status
 from fairmark.intake import Attempt, Submission, Wanted
 from fairmark.intake.files import close_zips, item_at
 from fairmark.intake.work import read_attempt
-from fairmark.records import Program, Result, Test
-from fairmark.report import StudentView, student_view
+from fairmark.records import Program, Result, Test, Verdict, best_run
+from fairmark.report import StudentView, gradescope_results, student_view
 from fairmark.report.student import FAILED
+
+UNCONFIRMED = "NOT CONFIRMED"  # The name of the entry that tells staff.
 
 
 class Marked(Struct, frozen=True):
@@ -24,6 +27,17 @@ class Marked(Struct, frozen=True):
 
     whole: StudentView
     public: StudentView  # For students who can still hand in again.
+    unconfirmed: dict[str, list[str]]  # By question, for staff: what the audit found.
+    notices: tuple[str, ...]  # For staff.
+
+    @property
+    def for_staff(self) -> list[str]:
+        found = (
+            f"{question}: this earned nothing, as the audit does not confirm its pass. {finding}"
+            for question, findings in self.unconfirmed.items()
+            for finding in findings
+        )
+        return [*found, *self.notices]
 
 
 def mark(engine: Engine, folder: Path) -> Marked:
@@ -33,9 +47,16 @@ def mark(engine: Engine, folder: Path) -> Marked:
 
 
 def read(engine: Engine, folder: Path) -> Submission:
+    """The public tests choose between versions of the work."""
     attempt = Attempt("", files=tuple(item_at(folder).files))
+
+    def score(program: Program) -> Fraction:
+        result = result_of(engine, program, Options(public_only=True, retry=False, explain=False))
+        return student_view("", engine.assignment.questions.values(), public, result).total or Fraction()
+
+    public = [test for test in engine.tests if test.public]
     try:
-        return read_attempt(attempt, Wanted.of(engine.assignment))[0]
+        return read_attempt(attempt, Wanted.of(engine.assignment), score)[0]
     finally:
         close_zips()
 
@@ -61,7 +82,7 @@ def views(engine: Engine, submission: Submission, result: Result) -> Marked:
                 replace(q, points=Fraction(), summary="nothing to grade") for q in view.questions
             )
             view = replace(view, questions=tuple(zeros), status=Status.UNREADABLE)
-        return replace(view, notes=notes)
+        return replace(view, notes=(*view.notes, *notes))
 
     automatic = [question for question in assignment.questions.values() if not question.manual]
     public = [test for test in engine.tests if test.public]
@@ -70,7 +91,22 @@ def views(engine: Engine, submission: Submission, result: Result) -> Marked:
         for q in automatic
         if any(test.question == q.name for test in public)
     )
-    return Marked(view(automatic, engine.tests), view(parts, public))
+    unconfirmed = {}
+    for name, answer in result.answers.items():
+        run = best_run(answer, [test for test in engine.tests if test.question == name])
+        if found := [o for o in run.outcomes if o.verdict is Verdict.UNCONFIRMED]:
+            unconfirmed[name] = [f"{outcome.test}: {outcome.audit}" for outcome in found]
+    refused = (f"The sandbox refused this: {what}" for what in result.refused)
+    notices = (*refused, *engine.notices, *engine.confinement.gaps)
+    return Marked(view(automatic, engine.tests), view(parts, public), unconfirmed, notices)
+
+
+def results_of(view: StudentView) -> dict[str, Any]:
+    """As results.json. A host adds up each `max_score`, so that of extra credit is 0."""
+    results = gradescope_results(view)
+    for question, entry in zip(view.questions, results["tests"], strict=True):
+        entry["max_score"] *= not question.extra
+    return results
 
 
 def _weight(question: Question, tests: Iterable[Test]) -> Fraction:

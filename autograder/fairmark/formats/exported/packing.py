@@ -9,6 +9,7 @@ from fairmark.assignment import Assignment, load_assignment
 from fairmark.assignment.settings import SETTINGS_FILE, read_settings
 from fairmark.authoring.folder import write_files
 from fairmark.authoring.handout import settings_text
+from fairmark.engine import Engine
 from fairmark.errors import FairmarkError
 from fairmark.formats.source import source_files
 from fairmark.student.manifest import MANIFEST_FILE
@@ -61,3 +62,13 @@ def unpacked(assignment: Assignment, files: Mapping[str, bytes]) -> Iterator[Ass
                 str(error).replace(str(folder), str(assignment.folder))
                 + "\nNothing was exported. An export has only the assignment's folder and its data."
             ) from None
+
+
+@contextmanager
+def tried(assignment: Assignment, files: Mapping[str, bytes]) -> Iterator[Engine]:
+    """An engine on the copy, in which the reference has passed."""
+    with unpacked(assignment, files) as copy, Engine(copy, sandbox=False, workers=1) as engine:
+        for path in engine.inputs:
+            if not path.is_relative_to(copy.folder):
+                raise FairmarkError(f"{copy.folder}: its tests need {path}.")
+        yield engine

@@ -8,20 +8,17 @@ from importlib import resources
 from pathlib import Path
 
 from fairmark.assignment import Assignment
-from fairmark.assignment.model import parse
-from fairmark.assignment.outline import imported_packages
 from fairmark.authoring.bundle import make_wheel, wheel_name
 from fairmark.authoring.folder import write_files
-from fairmark.engine import Engine
+from fairmark.authoring.notebook import notebook_of, notebook_text
+from fairmark.authoring.text import has_notebook
 from fairmark.errors import FairmarkError
 from fairmark.formats.exported import packing
 from fairmark.formats.gradescope import run_autograder as gradescope
-from fairmark.sandbox import readable_paths
-from fairmark.text import read_text
 
 _COMMENT = b"fairmark export"
 _TEMPLATES = resources.files(__package__) / "templates"
-_PLUGIN = "fairmark.formats.otter.otter_plugin.Plugin"
+_PLUGIN = "fairmark.formats.otter.plugin.Plugin"
 # Called from a notebook or `python -c`, otter looks for its plugin in the student's folder first.
 # But it has copied our files/ over that folder, so these take every name that Python would try
 # before fairmark.py. They are empty: the import fails, and nothing of the student's runs.
@@ -50,7 +47,14 @@ def for_otter(source: Path, out: Path, *, force: bool = False, sandbox: bool = T
         "environment.yml": "# otter's image needs this file to exist. setup.sh installs all.\n",
         **{f"files/{name}": "" for name in _PLACEHOLDERS},
     }
-    _export(source, out, force, files, _RUN_OTTER, "otter-grader[grading]>=7,<8")
+    assignment = packing.open_source(source, out)
+    if lost := [file for file in assignment.files if file.startswith("tests/")]:
+        raise FairmarkError(
+            f"{source / lost[0]}: otter deletes a submission's tests/ folder. Rename that folder."
+        )
+    if not has_notebook(assignment):  # otter stops at a second script, unless it has a notebook.
+        files["files/fairmark.ipynb"] = notebook_text(notebook_of(()))
+    _export(assignment, out, force, files, _RUN_OTTER, "otter-grader[grading]>=7,<8")
 
 
 def for_gradescope(
@@ -60,26 +64,28 @@ def for_gradescope(
         raise FairmarkError(f"--minutes is {minutes:g}, but Gradescope allows from 1 to 40.")
     seconds = 57 * minutes  # The rest is for Gradescope's own harness.
     run = _RUN_GRADESCOPE.format(show_marks=show_marks, seconds=seconds)
-    _export(source, out, force, {"no_mark.json": json.dumps(gradescope.no_mark())}, run)
+    assignment = packing.open_source(source, out)
+    _export(assignment, out, force, {"no_mark.json": json.dumps(gradescope.no_mark())}, run)
 
 
 def _export(
-    source: Path, out: Path, force: bool, texts: dict[str, str], run: str, *tools: str
+    assignment: Assignment, out: Path, force: bool, texts: dict[str, str], run: str, *tools: str
 ) -> None:
-    assignment = packing.open_source(source, out)
     if out.is_dir():
         example = out / "autograder.zip"
         raise FairmarkError(f"{out}: this is a folder. Name the zip, as in {example}.")
     if out.exists() and not force and not out.read_bytes().endswith(_COMMENT):
         raise FairmarkError(f"{out}: `export` did not write this file. --force replaces it.")
     own = packing.assignment_files(assignment)
-    with packing.unpacked(assignment, own) as copy, Engine(copy, sandbox=False, workers=1):
-        pass  # The reference has passed in the copy.
+    with packing.tried(assignment, own) as engine:
+        # What `grade` would use here. By name, fairmark would be a stranger's package.
+        versions = {n: v for n, v in engine.environment.items() if n not in ("python", "fairmark")}
+    pins = [f"{name}=={version.partition('+')[0]}" for name, version in sorted(versions.items())]
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
     texts |= {
         "setup.sh": (_TEMPLATES / "setup.sh").read_text("utf-8").replace("@PYTHON@", python),
         "run_autograder": (_TEMPLATES / "run_autograder.sh").read_text("utf-8") + run,
-        "requirements.txt": "".join(f"{pin}\n" for pin in (*_pins(assignment), *tools)),
+        "requirements.txt": "".join(f"{pin}\n" for pin in (*pins, *tools)),
     }
     files = {name: text.encode() for name, text in texts.items()}
     # Not in files/: otter would mix that with the student's own, but it replaces tests/ whole.
@@ -94,18 +100,3 @@ def _export(
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
     write_files(out.parent, {out: buffer.getvalue()})
     out.chmod(0o600)  # It holds the solution.
-
-
-def _pins(assignment: Assignment) -> list[str]:
-    """The packages of students and of tests, at the versions that `grade` would use here."""
-    scripts = [path for path in packing.own_files(assignment) if path.suffix == ".py"]
-    own = {path.stem: path for path in scripts if path.parent == assignment.folder}
-    pending = [*assignment.test_files, *(p for p in scripts if p.stem in ("conftest", "mistakes"))]
-    names = {"pytest", "fairmark", *assignment.packages}
-    for path in pending:
-        found = imported_packages(parse(read_text(path), path)) - names
-        names |= found
-        pending += [own[name] for name in found & own.keys()]
-    versions = readable_paths.with_requirements(names - {"fairmark", *own}).versions
-    versions.pop("fairmark", None)  # By name, it would be a stranger's package.
-    return [f"{name}=={version.partition('+')[0]}" for name, version in sorted(versions.items())]

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from fairmark.assignment import load_assignment
 from fairmark.authoring.folder import write_files
 from fairmark.engine import Engine, Options
@@ -14,7 +16,8 @@ from fairmark.errors import FairmarkError
 from fairmark.formats.exported import marking
 from fairmark.gradebook import Status
 from fairmark.records import Answer, Program, Result, Verdict
-from fairmark.report import feedback_text, gradescope_results
+from fairmark.report import feedback_text
+from fairmark.report.inert import inert
 from fairmark.report.student import FAILED
 from fairmark.sandbox.supervisor import KILLED
 
@@ -29,13 +32,14 @@ def run(root: Path, visibility: str, seconds: float) -> None:
     [folder] = (root / "source/tests").iterdir()
     protect = [path for path in root.iterdir() if path.name != "python"]
     with Engine(load_assignment(folder), protect=protect, workers=1) as engine:
-        print("Confined by:", ", ".join(engine.confinement.mechanisms), *engine.confinement.gaps)
+        print("Confined by:", ", ".join(engine.confinement.mechanisms))
         submission = marking.read(engine, root / "submission")
         program = submission.program
         for result, unsettled in _rounds(engine, program, seconds) if program else [(Result(), ())]:
-            results = _results(marking.views(engine, submission, result), visibility)
+            results = _results(marked := marking.views(engine, submission, result), visibility)
             content = json.dumps(_not_final(results, unsettled) if unsettled else results)
             write_files(root / "results", {root / "results/results.json": content.encode()})
+        print(*marked.for_staff, sep="\n")
 
 
 def _rounds(engine: Engine, program: Program, seconds: float) -> Iterator[tuple[Result, set[str]]]:
@@ -48,6 +52,8 @@ def _rounds(engine: Engine, program: Program, seconds: float) -> Iterator[tuple[
     answers = dict(first.answers)
     # A statement that was cut short while loading can be behind any result.
     unsettled = {name for name in answers if first.problems or _failures(answers[name])}
+    # A student's slow test would seem to catch every mistake.
+    unsettled |= {name for name in answers if engine.assignment.questions[name].student_tests}
     yield first, unsettled
     for name in first.answers:
         if Verdict.TIMED_OUT in _failures(answers[name]):
@@ -55,12 +61,12 @@ def _rounds(engine: Engine, program: Program, seconds: float) -> Iterator[tuple[
             if not _failures(answer := marking.result_of(engine, program, alone).answers[name]):
                 answers[name] = answer
                 unsettled.remove(name)
-                yield Result(answers, first.problems), unsettled
+                yield replace(first, answers=answers), unsettled
     if unsettled or first.problems:
         last = marking.result_of(engine, program, Options(tuple(unsettled or answers)))
         answers |= {name: last.answers[name] for name in unsettled}
         # The container may have less memory than the assignment allows.
-        result = Result(answers, last.problems)
+        result = replace(last, answers=answers)
         yield result, {name for name in unsettled if _was_killed(result, name)}
 
 
@@ -74,7 +80,7 @@ def _was_killed(result: Result, question: str) -> bool:
 
 
 def _results(marked: marking.Marked, visibility: str) -> dict[str, Any]:
-    results = gradescope_results(marked.whole)
+    results = marking.results_of(marked.whole)
     for entry in results["tests"]:
         entry["visibility"] = visibility
     if visibility != "visible":
@@ -82,6 +88,9 @@ def _results(marked: marking.Marked, visibility: str) -> dict[str, Any]:
         entry = {"name": "Public tests", "number": "0", "visibility": "visible"}
         entry |= {"status": "passed" if passed else "failed"}
         results["tests"].insert(0, entry | {"output": feedback_text(marked.public)})
+    if marked.unconfirmed:  # While an entry is hidden, Gradescope shows the student no total.
+        flag = {"name": marking.UNCONFIRMED, "status": "failed", "visibility": "hidden"}
+        results["tests"].insert(0, flag | {"output": inert("\n".join(marked.for_staff))})
     return results
 
 

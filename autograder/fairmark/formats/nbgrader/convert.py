@@ -16,7 +16,7 @@ from fairmark.errors import FairmarkError
 from fairmark.formats.converted.cases import Case
 from fairmark.formats.converted.draft import Draft, fenced, has_failed
 from fairmark.formats.imported import course
-from fairmark.formats.nbgrader.nbgrader_source import Master, Options, read_notebook, read_options
+from fairmark.formats.nbgrader.source import Master, Options, read_notebook, read_options
 from fairmark.splitting import statements
 from fairmark.syntax import syntax_tree
 

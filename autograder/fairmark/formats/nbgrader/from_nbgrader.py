@@ -17,7 +17,7 @@ from fairmark.formats.imported import course
 from fairmark.formats.imported.course import PREVIEW, as_markdown
 from fairmark.formats.imported.folder import beside, program_of
 from fairmark.formats.imported.session import KERNEL, Ran, Session
-from fairmark.formats.nbgrader.nbgrader_source import Master, Options, read_notebook, read_options
+from fairmark.formats.nbgrader.source import Master, Options, read_notebook, read_options
 from fairmark.gradebook import Scheme, number
 from fairmark.intake import File, Wanted, names
 from fairmark.intake.contents import Contents, Document

@@ -1,40 +1,40 @@
 """nbgrader: a course folder with the source notebook, the settings, and our private copy."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-import nbformat
 
 from fairmark.assignment import Assignment, Question
+from fairmark.assignment.notebook import SKIP_TAG
+from fairmark.assignment.written import load_written
 from fairmark.authoring.bundle import make_wheel, wheel_name
 from fairmark.authoring.experiment import EXPERIMENT_FILE
 from fairmark.authoring.folder import read_folder, write_files
+from fairmark.authoring.from_notebook import handout_notebook
 from fairmark.authoring.handout import make_handout
-from fairmark.authoring.notebook import make_notebook, notebook_text
+from fairmark.authoring.notebook import Json, check_cell, make_notebook, new_cell, notebook_of, notebook_text, set_up_cell
 from fairmark.authoring.stub import make_stub
-from fairmark.authoring.text import ANSWERS_FILE
+from fairmark.authoring.text import ANSWERS_FILE, PLACEHOLDER, has_notebook
 from fairmark.errors import FairmarkError
 from fairmark.formats.exported import packing
-from fairmark.intake.notebook_code import SKIP_TAG
+from fairmark.formats.nbgrader.source import CONFIG_FILE
 
 HIDDEN = "hidden"  # Beside source/, all of whose files reach students.
 UNCONFINED_FILE = "no-sandbox"  # In an assignment's private copy.
-CONFIG_FILE = "nbgrader_config.py"
+CHECKS_FILE = "checks.ipynb"  # Where the work is in files, nbgrader still needs a notebook.
 _CONFIG = b"""
 # The assignments in hidden/ are released and graded by fairmark. Others are left as they are.
 try:
-    from fairmark.formats.nbgrader.nbgrader_steps import configure
+    from fairmark.formats.nbgrader.steps import configure
 
     configure(get_config())
 except Exception as error:  # nbgrader would only log it, and run submissions without a sandbox.
     raise SystemExit(f"This course needs fairmark, which did not load: {error}")
 """
 _TEST = """\
-from fairmark.formats.nbgrader.nbgrader_cell import public_tests
+from fairmark.formats.nbgrader.cell import public_tests
 
 public_tests({name!r})"""
-_V4: Any = nbformat.v4
 
 
 def export(source: Path, out: Path, *, force: bool = False, sandbox: bool = True) -> None:
@@ -49,12 +49,20 @@ def export(source: Path, out: Path, *, force: bool = False, sandbox: bool = True
         if folder.exists() and not force:
             raise FairmarkError(f"{folder}: it exists already. --force replaces all that is in it.")
     private = packing.assignment_files(assignment)
-    with packing.unpacked(assignment, private) as copy:
-        handout = make_handout(copy, make_stub(copy))
-    for spare in (f"{module}.py", "README.md", ANSWERS_FILE, EXPERIMENT_FILE):
-        handout.pop(spare, None)  # The notebook has all of it, and is what nbgrader collects.
-    handout[f"{module}.ipynb"] = notebook_text(_source_notebook(assignment)).encode()
-    handout[wheel_name()] = make_wheel()
+    with packing.tried(assignment, private) as engine:
+        handout = make_handout(engine.assignment, make_stub(engine.assignment), engine)
+    handout.pop(ANSWERS_FILE, None)
+    if in_notebook := has_notebook(assignment):
+        for spare in (f"{module}.py", "README.md", EXPERIMENT_FILE):
+            handout.pop(spare, None)  # The notebook has all of it, and is what nbgrader collects.
+    if given := [path for path in assignment.given if path.endswith(".ipynb") and "/" not in path]:
+        raise FairmarkError(
+            f"{source / given[0]}: nbgrader would take this given notebook for a part of the "
+            "assignment. Move it into a folder."
+        )
+    notebook = notebook_text(_source_notebook(assignment))
+    handout[f"{module}.ipynb" if in_notebook else CHECKS_FILE] = notebook.encode()
+    handout[wheel_name()] = make_wheel(for_students=assignment)
     if not sandbox:
         private[UNCONFINED_FILE] = b"While this file exists, submissions run without a sandbox.\n"
 
@@ -62,7 +70,7 @@ def export(source: Path, out: Path, *, force: bool = False, sandbox: bool = True
     changes |= {folders[1] / path: content for path, content in private.items()}
     before = {folder / path for folder in folders for path in read_folder(folder)}
     config = (out / CONFIG_FILE).read_bytes() if (out / CONFIG_FILE).exists() else b""
-    if b"nbgrader_steps" not in config:
+    if b"fairmark.formats.nbgrader.steps" not in config:
         changes[out / CONFIG_FILE] = config + _CONFIG
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
     (out / HIDDEN).mkdir(mode=0o700, exist_ok=True)
@@ -70,36 +78,69 @@ def export(source: Path, out: Path, *, force: bool = False, sandbox: bool = True
     write_files(out, dict.fromkeys(before - changes.keys()))
 
 
-def _source_notebook(assignment: Assignment) -> nbformat.NotebookNode:
+def _source_notebook(assignment: Assignment) -> Json:
     """The handout's notebook with the reference in it, and nbgrader's metadata."""
-    as_nodes: Any = nbformat.from_dict
-    notebook: nbformat.NotebookNode = as_nodes(make_notebook(assignment, filled=True))
-    blank = as_nodes(make_notebook(assignment)).cells
-    questions = iter(assignment.questions.values())  # Each ends in an answer or a check.
-    for index, cell in enumerate(notebook.cells):
-        kind = cell.id.partition("-")[0]
-        if kind == "provided" and blank[index].id != cell.id:  # All of it is the reference's.
-            blank.insert(index, _V4.new_code_cell(""))
-        if kind == "check":
-            notebook.cells[index] = autograded_cell(next(questions), cell.id)
-        elif kind == "answer":
-            question = next(questions)
-            _label(cell, grade_id(question), solution=True, points=float(question.points))
-            _hide(cell, blank[index].source)
-        elif kind in ("provided", "question"):
+    notebook, solved = _notebooks(assignment)
+    cells, written = notebook["cells"], load_written(assignment)
+    checks = {check_cell(name)["source"]: q for name, q in assignment.questions.items()}
+    for index, cell in enumerate(cells):
+        tags = cell["metadata"].get("tags", ())
+        if answered := next((name for name in written if f"answer:{name}" in tags), None):
+            question, model = assignment.questions[answered], written[answered].model_answer
+            _label(cell, grade_id(question), solution=True, points=_points(question))
+            _hide(cell, solved.get(cell["id"], model if cell["cell_type"] != "code" else ""))
+        elif cell["source"] in checks:
+            cells[index] = autograded_cell(checks[cell["source"]], cell["id"])
+        elif cell["id"] in solved:
             _label(cell, f"code-{index}", solution=True)
-            _hide(cell, blank[index].source)
+            _hide(cell, solved[cell["id"]])
     return notebook
 
 
-def _hide(cell: nbformat.NotebookNode, stub: str) -> None:
+def _notebooks(assignment: Assignment) -> tuple[Json, dict[str, str]]:
+    """What students get, and by id the reference's code for the cells that they may edit."""
+    if assignment.notebook:
+        stub, solved, withheld = make_stub(assignment), {}, ""
+        for cell in assignment.notebook:
+            if cell.number in stub.withheld:
+                withheld += f"{cell.source}\n"
+            elif stub.cells.get(cell.number, cell.source) != cell.source:
+                solved[f"cell-{cell.number}"], withheld = withheld + cell.source, ""
+        return handout_notebook(assignment, stub), solved
+    if not has_notebook(assignment):
+        return notebook_of(_checks_of_files(assignment)), {}
+    notebook, filled = make_notebook(assignment), make_notebook(assignment, filled=True)["cells"]
+    for index, each in enumerate(filled):
+        if each["id"] == "provided" != notebook["cells"][index]["id"]:  # All is the reference's.
+            notebook["cells"].insert(index, each | {"source": ""})
+    code = (each for each in filled if each["id"].startswith(("provided", "question-")))
+    return notebook, {each["id"]: each["source"] for each in code}
+
+
+def _checks_of_files(assignment: Assignment) -> Iterator[Json]:
+    files, written = ", ".join(f"`{file}`" for file in assignment.files), load_written(assignment)
+    guide = (
+        f"README.md has the questions. Write your code in {files}, and run the checks below, "
+        "which try the public tests on what you have saved. Hand in this whole folder."
+    )
+    yield new_cell("markdown", "title", f"# {assignment.title}\n\n{guide}")
+    yield set_up_cell(assignment)
+    for name in assignment.questions:
+        if name in written:
+            yield new_cell("markdown", f"prompt-{name}", written[name].prompt)
+            yield new_cell("markdown", f"answer-{name}", PLACEHOLDER, f"answer:{name}")
+        else:
+            yield check_cell(name)
+
+
+def _hide(cell: Json, solution: str) -> None:
     """One region around everything, so that nbgrader clears it all even without our settings.
     Regions around each hole could not take out the reference's helpers and imports."""
-    text = re.sub(r"(?m)^\s*#+ *(BEGIN|END) SOLUTION.*\n?", "", cell.source)
+    text = re.sub(r"(?m)^\s*#+ *(BEGIN|END) SOLUTION.*\n?", "", solution)
     text = re.sub(r"(BEGIN|END) SOLUTION", lambda marker: marker[0].lower(), text)
-    if cell.cell_type == "code":
+    if cell["cell_type"] == "code":
         text = f"### BEGIN SOLUTION\n{text.rstrip()}\n### END SOLUTION"
-    cell.source, cell.metadata["fairmark"] = text, {"stub": stub}
+    cell["source"], cell["metadata"]["fairmark"] = text, {"stub": cell["source"]}
 
 
 def grade_id(question: Question) -> str:
@@ -108,13 +149,17 @@ def grade_id(question: Question) -> str:
     return f"question-{name}" if name.startswith(("code-", "question-")) else name
 
 
-def autograded_cell(question: Question, id: str) -> nbformat.NotebookNode:
-    cell: nbformat.NotebookNode = _V4.new_code_cell(_TEST.format(name=question.name), id=id)
-    cell.metadata["tags"] = [SKIP_TAG]
-    _label(cell, grade_id(question), solution=False, points=float(question.points))
+def autograded_cell(question: Question, id: str) -> Json:
+    cell = new_cell("code", id, _TEST.format(name=question.name), SKIP_TAG)
+    _label(cell, grade_id(question), solution=False, points=_points(question))
     return cell
 
 
-def _label(cell: nbformat.NotebookNode, id: str, solution: bool, **points: float) -> None:
+def _points(question: Question) -> float:
+    """nbgrader keeps extra credit apart from a cell's points."""
+    return 0.0 if question.extra else float(question.points)
+
+
+def _label(cell: Json, id: str, solution: bool, **points: float) -> None:
     kind = {"grade": bool(points), "solution": solution, "locked": not solution, "task": False}
-    cell.metadata["nbgrader"] = {"schema_version": 3, "grade_id": id, **kind, **points}
+    cell["metadata"]["nbgrader"] = {"schema_version": 3, "grade_id": id, **kind, **points}

@@ -20,9 +20,9 @@ from fairmark.errors import FairmarkError
 from fairmark.formats.imported import course
 from fairmark.formats.imported.folder import Files, beside, program_of
 from fairmark.formats.imported.session import Ran, Session
-from fairmark.formats.otter import otter_source, otter_written
-from fairmark.formats.otter.otter_source import Case, Config, TestFile
-from fairmark.formats.otter.otter_written import Exported
+from fairmark.formats.otter import source, written
+from fairmark.formats.otter.source import Case, Config, TestFile
+from fairmark.formats.otter.written import Exported
 from fairmark.gradebook import Scheme
 from fairmark.intake import Wanted
 from fairmark.intake.contents import Contents, Document
@@ -32,12 +32,12 @@ from fairmark.records import Answer, Outcome, Program, Run, Test, Verdict
 
 SECONDS = 120  # otter itself has no limit.
 MAX_CHECKS = 20  # Of one question by one cell. A loop around `grader.check` must still time out.
-_KERNEL = "fairmark.formats.otter.otter_kernel"
+_KERNEL = "fairmark.formats.otter.kernel"
 
 
 def load(path: Path) -> course.Course:
-    files = otter_source.read_files(path)
-    config = otter_source.read_config(path, files)
+    files = source.read_files(path)
+    config = source.read_config(path, files)
     course.require(path, "otter", "otter")
     settings = course.read_settings(path.parent, SECONDS)
     support = {
@@ -45,10 +45,10 @@ def load(path: Path) -> course.Course:
         for name, file in files.items()
         if name.startswith("files/") and not name.startswith("files/tests/")
     }
-    caveats = [*otter_source.check_requirements(path, files)] if settings.packages is None else []
-    described, questions = otter_source.read_tests(path, files, support), {}
+    caveats = [*source.check_requirements(path, files)] if settings.packages is None else []
+    described, questions = source.read_tests(path, files, support), {}
     for stem, file in described.items():
-        otter_source.check_imports(f"{path}: tests/{stem}.py", file.code, support, settings)
+        source.check_imports(f"{path}: tests/{stem}.py", file.code, support, settings)
         question = course.question(file.name, sum(case.points for case in file.cases))
         described[stem] = structs.replace(file, tests=tuple(_tests(stem, file, question.name)))
         if file.cases:
@@ -58,7 +58,7 @@ def load(path: Path) -> course.Course:
         None if value is None else Fraction(str(value))
         for value in (config.points_possible, config.score_threshold)
     )
-    master, exported = otter_written.read_master(path, questions)
+    master, exported = written.read_master(path, questions)
     if not (questions or any(each.manual for each in exported)):
         raise FairmarkError(
             f"{path}: there are no tests under tests/. If its questions are all graded manually, "
@@ -133,10 +133,10 @@ def _work(name: str | None, support: Files, exported: list[Exported], contents: 
     program, used, notes = program_of({best.file.base: best.blocks}, own, support)
     if others := [d.file.name for d in ranked[1:] if d.blocks[0].number]:
         notes.append(f"{best.file.name} was graded, and not {', '.join(others[:5])}.")
-    regions = otter_written.regions(best.blocks)
+    regions = written.regions(best.blocks)
     if regions and not exported:
         notes.append("This total leaves out the questions that are marked by hand.")
-    answers = {e.name: otter_written.answer(e, exported, regions) for e in exported if e.manual}
+    answers = {e.name: written.answer(e, exported, regions) for e in exported if e.manual}
     return Work(program, (best.file, *used), tuple(notes), answers)
 
 
@@ -186,14 +186,14 @@ def _play(files: dict[str, TestFile], seeding: str, session: Session, program: P
 
 
 def _run(session: Session, stem: str, file: TestFile) -> Iterator[bool]:
-    source = file.public_source if session.public else file.source
+    code = file.public_source if session.public else file.source
     pairs = zip(file.cases, file.tests, strict=True)
     pairs_run = [(case, test) for case, test in pairs if test.public or not session.public]
-    session.told_secrets |= bool(source) and any(case.hidden for case, _ in pairs_run)
+    session.told_secrets |= bool(code) and any(case.hidden for case, _ in pairs_run)
     for number, (case, test) in enumerate(pairs_run):
         call: tuple[object, ...] = f"{_KERNEL}:doctest_case", case.name, case.body
         if file.source:
-            call = f"{_KERNEL}:function_case", f"test {stem}", source, case.body, number == 0
+            call = f"{_KERNEL}:function_case", f"test {stem}", code, case.body, number == 0
         yield session.test(test, partial(_explain, case), *call).passed
 
 

@@ -152,7 +152,7 @@ def read_tests(path: Path, files: Files, support: Files) -> dict[str, TestFile]:
         openers = {name: file.open for name, file in (support | sources).items()}
         try:
             done = subprocess.run(
-                python_command("fairmark.formats.otter.otter_library", search_path()),
+                python_command("fairmark.formats.otter.library", search_path()),
                 input=json.dumps(sorted(sources)).encode(),
                 capture_output=True,
                 cwd=read_only_copy(openers, Path(scratch, "tests")),

@@ -48,17 +48,21 @@ class Plugin(AbstractOtterPlugin):  # type: ignore[misc]
         sandbox = self.plugin_config["sandbox"]
         # A FairmarkError stops otter without results. Its own OtterRuntimeError would score 0.
         with Engine(load_assignment(folder), protect=protect, sandbox=sandbox, workers=1) as engine:
-            self._marked, self._gaps = mark(engine, work), engine.confinement.gaps
+            self._marked = mark(engine, work)
 
     def before_execution(self, submission: nbformat.NotebookNode) -> nbformat.NotebookNode:
         return _NoCells(submission)  # type: ignore[no-untyped-call]
 
     def after_grading(self, results: GradingResults) -> None:
-        from fairmark.report import gradescope_results
+        from fairmark.formats.exported.marking import UNCONFIRMED, results_of
 
-        whole, public = map(gradescope_results, (self._marked.whole, self._marked.public))
+        whole, public = map(results_of, (self._marked.whole, self._marked.public))
         early = {entry["name"]: entry for entry in public["tests"]}
         files = [_test_file(entry, early.get(entry["name"])) for entry in whole["tests"]]
+        if doubted := ", ".join(self._marked.unconfirmed):  # `otter grade` makes it a column.
+            text = f"Staff should look at: {doubted}. The autograder's output says why."
+            flag = {"name": UNCONFIRMED, "status": "failed", "score": 0, "max_score": 0}
+            files.append(_test_file(flag | {"output": text}, None))
         GradingResults.__init__(results, files)  # Whatever became of the empty notebook.
         if whole["output"]:  # otter names no format for it, so Gradescope takes it for HTML.
             results.set_output(f"<pre>{html.escape(whole['output'], quote=False)}</pre>")
@@ -66,7 +70,7 @@ class Plugin(AbstractOtterPlugin):  # type: ignore[misc]
     def generate_report(self) -> str:
         from fairmark.report import feedback_text
 
-        return "\n".join((*self._gaps, feedback_text(self._marked.whole)))
+        return "\n".join((*self._marked.for_staff, feedback_text(self._marked.whole)))
 
 
 def _test_file(whole: dict[str, Any], public: dict[str, Any] | None) -> OKTestFile:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+from nbgrader.api import Gradebook  # type: ignore[import-untyped]
 from nbgrader.converters import Autograde, GenerateAssignment  # type: ignore[import-untyped]
 from nbgrader.plugins import CsvExportPlugin  # type: ignore[import-untyped]
 from nbgrader.preprocessors import ClearSolutions, Execute  # type: ignore[import-untyped]
@@ -16,13 +17,14 @@ from nbgrader.preprocessors import ClearSolutions, Execute  # type: ignore[impor
 from fairmark.assignment import load_assignment
 from fairmark.engine import Engine
 from fairmark.errors import FairmarkError
-from fairmark.formats.exported.marking import mark
+from fairmark.formats.exported.marking import Marked, mark
 from fairmark.formats.nbgrader.to_nbgrader import HIDDEN, UNCONFINED_FILE, autograded_cell, grade_id
 from fairmark.report import StudentView, gradescope_results
 from fairmark.report.student import QuestionView
 from fairmark.student.manifest import MANIFEST_FILE
 
 _V4: Any = nbformat.v4
+_NODES: Any = nbformat.from_dict
 # nbgrader makes new preprocessors for every student, but one converter for the class.
 _ENGINES: weakref.WeakKeyDictionary[object, dict[Path, Engine]] = weakref.WeakKeyDictionary()
 
@@ -63,11 +65,14 @@ class GradeConfined(Execute):  # type: ignore[misc]
             return super().preprocess(nb, resources, km)  # type: ignore[no-any-return]
         engine = _engine(converter, folder, Path(course.root))
         submitted = course.format_path(course.submitted_directory, names["student"], name)
-        view = mark(engine, Path(submitted)).whole
+        view = (marked := mark(engine, Path(submitted))).whole
+        for line in marked.for_staff:
+            self.log.warning("%s: %s", names["student"], line)
+        _record(marked, engine, names)
         for question, outputs in zip(view.questions, _outputs(view), strict=True):
             # A new cell, so that deleting the old one or editing its metadata changes nothing.
             known = engine.assignment.questions[question.name]
-            cell = autograded_cell(known, uuid.uuid4().hex)
+            cell = _NODES(autograded_cell(known, uuid.uuid4().hex))
             cell.outputs = outputs
             if nb.nbformat_minor < 5:  # Cells had no ids then.
                 del cell["id"]
@@ -94,6 +99,17 @@ class ExportGraded(CsvExportPlugin):  # type: ignore[misc]
         super().export(gradebook)
 
 
+def _record(marked: Marked, engine: Engine, names: dict[str, str]) -> None:
+    """What no cell's output can tell nbgrader: extra credit, and that staff should look."""
+    work = names["notebook"], names["assignment"], names["student"]
+    with Gradebook(names["db_url"]) as book:
+        book.find_submission_notebook(*work).flagged |= bool(marked.unconfirmed)
+        for question in (question for question in marked.whole.questions if question.extra):
+            grade = book.find_grade(grade_id(engine.assignment.questions[question.name]), *work)
+            grade.extra_credit = float(question.points or 0)
+        book.db.commit()
+
+
 def _engine(converter: object, folder: Path, root: Path) -> Engine:
     engines = _ENGINES.setdefault(converter, {})
     if folder not in engines:
@@ -110,7 +126,8 @@ def _outputs(view: StudentView) -> Iterator[list[Any]]:
     opening = results["output"] and f"{results['output']}\n\n"
     for question, entry in zip(view.questions, results["tests"], strict=True):
         text = _V4.new_output("stream", name="stdout", text=f"{opening}{entry['output']}\n")
-        points = {"text/plain": repr(float(question.points or 0))}  # Read as partial credit.
+        earned = 0 if question.extra else question.points or 0
+        points = {"text/plain": repr(float(earned))}  # Read as partial credit.
         yield [text, *_figures(question), _V4.new_output("execute_result", points)]
         opening = ""
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from fairmark.formats.imported import kernel
-from fairmark.formats.otter.otter_library import otter
+from fairmark.formats.otter.library import otter
 from fairmark.sandbox import serving
 
 # NumPy 2 shows `np.True_` and `np.float64(0.5)` where NumPy 1 showed `True` and `0.5`.
@@ -87,4 +87,4 @@ otter.Notebook = Notebook
 # otter's own first cell leaves `sys`. With `grader`, checks run in place if the next cell fails.
 kernel.shell.user_ns.update(sys=sys, grader=Notebook())
 # What doctest imports on first use is then loaded once for all.
-Runner().run(doctest.DocTestParser().get_doctest(">>> pass", {}, "", None, None))
+Runner().run(doctest.DocTestParser().get_doctest(">>> pass", {}, "", None, None), clear_globs=False)
