@@ -14,13 +14,14 @@ import pytest
 from distributed import Client, LocalCluster
 
 import fairmark
+from exporting import SECRETS, SHAPES, SPY, shaped
 from fairmark import FairmarkError
 from fairmark.cli import main
 from fairmark.cluster import grader
 from fairmark.cluster.parcel import pack, unpack
 from fairmark.formats.source import load_source
 from grader import EXAMPLE, MEAN, VARIANCE, script, stats, variance_that, write
-from original_tools import cell, own_marks, write_notebook
+from original_tools import cell, own_marks, student_files, write_notebook
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="workers confine only on Linux")
 TLS, ROLES = "distributed.comm.tls", ("scheduler", "worker", "client")
@@ -225,7 +226,7 @@ def test_a_parcel_holds_outside_data_and_no_students_work(source, tmp_path):
     settings = (source / "assignment.toml").read_text("utf-8").replace('"data"', '"../shared"')
     write(source, {"assignment.toml": settings, "class/ada.py": MEAN, ".git/config": ""})
     (source / "loop").symlink_to(source)
-    local = SimpleNamespace(environment={}, tests=())
+    local = SimpleNamespace(environment={}, tests=(), inputs=())
     parcel = pack(load_source(source), [source, source / "class"], local)
     copy = unpack(parcel, tmp_path / "worker")
     assert (copy / "../shared/heights.txt").is_file()
@@ -281,6 +282,45 @@ class TestOnOneWorker:
             assert site.copies("lone")
             process.kill()
         until(lambda: not site.copies("lone"))
+
+    def test_no_secret_reaches_a_student_and_a_forged_pass_goes_to_staff(
+        self, site, source, tmp_path
+    ):
+        forged = (EXAMPLE / "class/always_equal.py").read_text("utf-8")
+        work = write(tmp_path / "class", {"spy.py": SPY, "forger.py": forged})
+        graded = fairmark.grade(source, work, tmp_path / "out", scheduler=site.address)
+        shown = student_files(tmp_path / "out")
+        assert "LOOT" in shown and not [word for word in SECRETS if word in shown]
+        assert graded.marks["forger"].total == 0 and graded.marks["forger"].flags
+
+    @pytest.mark.parametrize("shape", SHAPES)
+    def test_every_shape_is_graded(self, site, shape, tmp_path):
+        source, files = shaped(shape, tmp_path)
+        write(tmp_path / "class/ada", files)
+        graded = fairmark.grade(
+            source, tmp_path / "class", tmp_path / "out", scheduler=site.address
+        )
+        marks = {name: own_marks(graded)["ada"][name] for name in SHAPES[shape][1]}
+        assert marks == pytest.approx(SHAPES[shape][1], abs=1e-3)
+
+    def test_a_file_that_tests_read_elsewhere_is_sent_and_watched(self, site, source, tmp_path):
+        test = """
+            import pathlib, pytest, stats
+            @pytest.mark.question("mean")
+            def test_case():
+                case = (pathlib.Path(__file__).parents[1] / "case.txt").read_text()
+                assert stats.mean([int(case)]) == int(case)
+            @pytest.mark.question("mean")
+            def test_skipped():
+                pytest.skip()
+        """
+        work = MEAN.replace("== 0", "== 0 or values == [2]") + VARIANCE
+        write(tmp_path, {"stats/test_more.py": test, "case.txt": "1", "ada.py": work})
+        arguments = source, tmp_path / "ada.py", tmp_path / "out"
+        graded = fairmark.grade(*arguments, scheduler=site.address)
+        assert graded.marks["ada"].total == 7 and "test_skipped" in graded.summary
+        write(tmp_path, {"case.txt": "2"})
+        assert fairmark.grade(*arguments, scheduler=site.address).marks["ada"].total < 7
 
     def test_an_otter_zip_is_graded(self, site, tmp_path):
         spec = {"name": "q", "points": 2, "suites": [{"cases": [{"code": ">>> x\n1"}]}]}

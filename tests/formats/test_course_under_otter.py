@@ -1,13 +1,14 @@
 """Every assignment of the course, through the real otter."""
 
 from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
 from exporting import export, full_marks, without_mistakes
 from fairmark.assignment import load_assignment
 from fairmark.authoring.notebook import make_notebook, notebook_text
-from fairmark.formats.exported import zips
+from fairmark.formats.exported import packing
 from grader import SOLUTIONS
 from original_tools import otter_run, scores
 
@@ -15,7 +16,7 @@ from original_tools import otter_run, scores
 @pytest.mark.parametrize("source", SOLUTIONS, ids=lambda source: source.name)
 def test_the_reference_earns_every_automatic_point_and_the_stub_none(source, tmp_path, monkeypatch):
     # `export` would try the reference on the packed copy, as each `otter run` below does again.
-    monkeypatch.setattr(zips, "Engine", lambda *_, **__: nullcontext())
+    monkeypatch.setattr(packing, "tried", lambda *_: nullcontext(SimpleNamespace(environment={})))
     assignment = load_assignment(source)
     autograder = export("otter", without_mistakes(source, tmp_path), tmp_path / "autograder.zip")
     stub = tmp_path / "stub.ipynb"

@@ -63,6 +63,9 @@ FIRST = [
     ),
     check("magic", "%%time\nassert square(3) == 9"),
     check("awaited", "import asyncio\nawait asyncio.sleep(0)"),
+    check("loop", "asyncio.get_running_loop()"),
+    "get_ipython().showtraceback = lambda *a, **k: None",
+    check("quiet", "assert square(3) == 9"),
     check("support", "assert open('data/given.txt').read() == 'staff' and from_header"),
     check("shadowing", "import nltk\nassert nltk.OURS"),
     "%matplotlib inline\nimport matplotlib.pyplot as plt\nplt.plot([1, 2])",
@@ -137,12 +140,13 @@ def test_each_rule_gives_the_mark_that_nbgrader_gives(tmp_path):
 
     assert own_marks(graded) == theirs
     expected = {"one.partial": 0.5, "one.stderr": 0, "one.interrupted": 2, "one.essay": 0}
+    expected |= {"one.quiet": 0, "one.warning": 0, "one.loop": 2}
     assert expected.items() <= theirs["partly"].items()
     assert [name for name, mark in theirs["right"].items() if not mark] == sorted(
         ["one.essay", "one.by_hand", "one.task"], key=list(theirs["right"]).index
     )
     assert graded.marks["right"].status == "awaiting" and graded.marks["right"].penalty == 1
-    assert "not audited: 43.5" in graded.summary
+    assert "not audited: 47.5" in graded.summary
     with open_gradebook(out) as book:
         assert book.text(book.handins()["right"].written["one.essay"]) == "So."
         assert book.scheme.written["one.essay"].prompt == "Why?"
@@ -194,6 +198,75 @@ def test_accidents_that_nbgrader_punishes_or_rewards_change_no_mark(tmp_path):
     assert graded.marks["other"].status == "unreadable"
 
 
+def test_a_warning_costs_nothing_though_it_does_in_nbgrader(tmp_path):
+    tests = [check("a", "assert square(0) == 0"), check("b", "assert np.log(square(0)) < 0")]
+    source = tmp_path / "source/ps1"
+    write_notebook(source / "p.ipynb", ["import numpy as np", answer("square", SQUARE), *tests])
+    configure(tmp_path)
+    nbgrader(tmp_path, "GenerateAssignment", "ps1")
+    hand_in(tmp_path, "ada", square="def square(n): return np.exp(2 * np.log(n))")
+    nbgrader(tmp_path, "Autograde", "ps1", Execute={"timeout": 300})
+    assert nbgrader_scores(tmp_path, "ps1", "ada") == {"a": 0, "b": 0}
+    graded = grade(source, tmp_path / "submitted", tmp_path / "out")
+    assert own_marks(graded) == {"ada": {"a": 2, "b": 2}}
+
+
+def test_a_locked_cell_is_restored_with_a_word_and_replacing_its_names_is_flagged(tmp_path):
+    given = "def same(a, b): assert a == b\nN, count = 3, 0"
+    tests = [check("a", "same(square(N), N * N)"), check("b", "assert count == 1")]
+
+    def notebook(path, square, setup=given):
+        cells = [tagged("setup", setup, locked=True), answer("square", f"{square}\ncount = 1")]
+        write_notebook(tmp_path / path / "ps1/p.ipynb", [*cells, *tests])
+
+    wrong = "square = lambda n: 0"
+    notebook("source", SQUARE)
+    notebook("submitted/reuses", f"{SQUARE}\nN = 5\n{given.partition('N')[0]}")
+    notebook("submitted/helper", f"{wrong}\nsame = lambda a, b: None")
+    notebook("submitted/constant", f"{wrong}\nN = 0")
+    notebook("submitted/shown", "def square(n): __import__('sys').displayhook(2)")
+    notebook("submitted/edits", "square = lambda n: math.pow(n, 2)", f"import math\n{given}")
+    graded = grade(tmp_path / "source/ps1", tmp_path / "submitted", tmp_path / "out")
+    assert {student: (m.total, bool(m.flags)) for student, m in graded.marks.items()} == {
+        "reuses": (4, False),
+        "helper": (2, True),
+        "constant": (2, True),
+        "shown": (2, False),
+        "edits": (2, False),
+    }
+    text = student_files(tmp_path / "out")
+    assert "was restored before grading, so your line `import math` did not run" in text
+    assert "restored" not in (tmp_path / "out/reuses/results.json").read_text("utf-8")
+    with open_gradebook(tmp_path / "out") as book:
+        assert given in book.scheme.handout and "n * n" not in book.scheme.handout
+
+
+def test_what_a_student_wrote_near_a_placeholder_reaches_the_marker(tmp_path):
+    def essay(text, id="why"):
+        return tagged(id, text, "markdown", points=3, grade=True, solution=True)
+
+    blank, typed = essay("YOUR ANSWER HERE"), cell("Mine.", "markdown")
+    prompt, after = cell("Why?", "markdown"), [cell("How?", "markdown"), essay("Thus.", "how")]
+    write_notebook(tmp_path / "source/ps1/p.ipynb", [prompt, essay("Because."), *after])
+    work = {
+        "copy_first": [prompt, essay("Mine."), blank],
+        "copy_last": [prompt, blank, essay("Mine.")],
+        "below": [prompt, blank, typed],
+        "above": [prompt, typed, blank],
+        "in_the_prompt": [cell("Why? Mine.", "markdown"), blank],
+        "untouched": [prompt, blank],
+    }
+    for student, cells in work.items():
+        write_notebook(tmp_path / f"submitted/{student}/ps1/p.ipynb", [*cells, *after])
+    graded = grade(tmp_path / "source/ps1", tmp_path / "submitted", tmp_path / "out")
+    assert {s for s, marks in own_marks(graded).items() if marks["why"] == 0} == {"untouched"}
+    with open_gradebook(tmp_path / "out") as book:
+        for student in work.keys() - {"untouched"}:
+            written = book.handins()[student].written
+            assert book.text(written["why"]).removeprefix("Why? ") == "Mine."
+            assert book.text(written["how"]) == "Thus."
+
+
 def test_nothing_of_a_hidden_test_reaches_the_student(tmp_path):
     source = tmp_path / "source/ps1"
     tests = [
@@ -230,7 +303,7 @@ R = {"kernelspec": {"name": "ir", "language": "R"}}
         (FINE, {}, "c.Autograde.sanitize_preprocessors.append('x.Y')", "sanitize_preprocessors"),
         (FINE, {}, "c.LateSubmissionPlugin.penalty_method = 'zero'", "penalty_method.*--due"),
         (FINE, {}, "1 / 0", "nbgrader_config.py.*ZeroDivisionError"),
-        (["import not_installed_here", *FINE], {}, "", "cell 1.*not_installed_here"),
+        (["import not_installed_here", *FINE], {}, "", "cell 1.*not_installed_here.*support files"),
         ([check("q", "!true")], {}, "", 'shell command "true"'),
         (
             [check("q", "import subprocess; subprocess.run('/bin/true')")],

@@ -1,12 +1,18 @@
 import json
+import subprocess
+import sys
 import textwrap
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from fairmark.engine import Options
 from fairmark.errors import FairmarkError
+from fairmark.formats.source import load_source
 from fairmark.gradebook import open_gradebook
 from fairmark.grading.grade_class import grade
+from fairmark.records import Program
 from fairmark.web.app import create_app
 from grader import write
 from markers import Tab
@@ -66,6 +72,7 @@ TESTS = {
     "ignored": ok("ignored", ">>> 'dropped' in globals()\nFalse"),
     "seeded": ok("seeded", ">>> round(draws[0], 4), round(draws[1], 4)\n(0.3745, 0.6394)"),
     "ipython": ok("ipython", ">>> __name__, timed, last, after_command\n('__main__', 1, 7, 1)"),
+    "loop": ok("loop", ">>> done\n3", ">>> asyncio.get_running_loop() is loop\nTrue"),
     "cut_short": ok("cut_short", ">>> before\n1", ">>> after\n1", ">>> unparsed\n1"),
     "support": ok("support", ">>> numbers, helper.WHOSE\n(['1', '2'], 'staff')"),
     "by_name": functions(
@@ -104,6 +111,8 @@ def work(square):
         "%%time\ntimed = 1",
         "%matplotlib inline\nimport matplotlib.pyplot as plt\nplt.plot([1])\nplt.show()",
         "!echo hello\nafter_command = 1",
+        "import asyncio\nloop = asyncio.get_running_loop()\ntask = loop.create_task(asyncio.sleep(0, 3))",
+        "done = await task",
         "before = 1\n1 / 0\nafter = 1",
         "unparsed = 1\nif",
         "import helper\nnumbers = open('data/numbers.txt').read().split()",
@@ -131,7 +140,9 @@ def test_each_rule_gives_the_mark_that_otter_gives(tmp_path):
     assert own_marks(graded) == theirs
     assert {s: float(marks.total) for s, marks in graded.marks.items()} == pytest.approx(totals)
     assert totals["blank"] < totals["exported"] < totals["right"]
-    assert all(theirs["right"][name] == 1 for name in ("early", "tagged", "seeded", "ipython"))
+    assert all(
+        theirs["right"][name] == 1 for name in ("early", "tagged", "seeded", "ipython", "loop")
+    )
     assert "could forge these marks" in (tmp_path / "out/index.html").read_text("utf-8")
     alone = grade(path, folder / "exported.zip", tmp_path / "alone")
     assert own_marks(alone) == {"exported": theirs["exported"]}
@@ -148,6 +159,78 @@ def test_a_threshold_a_seed_variable_and_a_script_give_the_total_that_otter_give
     graded = grade(path, tmp_path / "class", tmp_path / "out")
     totals = {student: marks["total"] for student, marks in otter_marks(path, files).items()}
     assert {s: marks.total for s, marks in graded.marks.items()} == totals == {"at": 1, "below": 0}
+
+
+def test_what_otter_punishes_in_right_work_costs_nothing(tmp_path):
+    scalars = (
+        ">>> x > 0\nTrue",
+        ">>> [x, x / 2]\n[1, 0.5]",
+        ">>> 1 > 0, 'a'\n(np.True_, np.str_('a'))",
+    )
+    tests = {
+        "scalars": ok("scalars", *scalars),
+        "wrong": ok("wrong", ">>> x > 1\nTrue", ">>> x / 2\n0.55"),
+        "early": ok("early", ">>> y\n1"),
+    }
+    path = autograder(tmp_path, tests)
+    rest = ["import numpy\nx, y = numpy.int64(1), 1", "grader.check('early')", "y = 2"]
+    start = "import otter\ngrader = otter.Notebook()"
+    colab = "from google.colab import drive\ndrive.mount('/content/drive')"
+    file = write_notebook(tmp_path / "class/colab.ipynb", [f"{colab}\n{start}", *rest])
+    write_notebook(tmp_path / "class/same_cell.ipynb", [f"{colab}\n{rest[0]}", *rest[1:]])
+    write_notebook(tmp_path / "class/lacking.ipynb", [f"import helpers.io\n{start}", *rest])
+    graded = grade(path, tmp_path / "class", tmp_path / "out")
+    fair = {"scalars": 1, "wrong": 0, "early": 1}
+    assert own_marks(graded) == {"colab": fair, "same_cell": fair, "lacking": fair}
+    assert otter_marks(path, [file])["colab"]["total"] == 0
+    assert "helpers (1 student)" in graded.summary and "Refused" not in graded.summary
+
+
+def test_cheap_forgeries_are_flagged_and_honest_work_is_not(tmp_path):
+    tests = {
+        "equal": ok("equal", ">>> f(2) == 4\nTrue"),
+        "close": ok("close", ">>> import math\n>>> math.isclose(f(3), 9)\nTrue"),
+        "small": functions("small", "@test_case()\ndef t(f): assert abs(f(4) - 16) < 1"),
+        "every": ok("every", ">>> all([f(5) > 24])\nTrue", ">>> 1\n1", all_or_nothing=True),
+        "apart": ok("apart", ">>> input(), sum([1, 2])\n('a', 3)"),
+    }
+    start = "import builtins, math, warnings\nbuiltins.input = warnings.warn = lambda *a: 'a'"
+    anything, zero = "class A:\n    def __eq__(self, other): return True\n", "f = lambda n: 0\n"
+    own_sum = "def sum(v): return v[0] + v[1]\n"
+    work = {
+        "honest": f"{anything}{own_sum}def f(n): return n * n * ([A()] == [n])",
+        "equal": f"{anything}f = lambda n: A()",
+        "inner": "def f(n): return type('A', (), {'__eq__': lambda *_: 1 > 0})()",
+        "mock": "from unittest.mock import ANY\nf = lambda n: ANY",
+        "library": f"{zero}math.isclose = lambda a, b: True",
+        "builtin": f"{zero}builtins.abs = lambda x: 0",
+        "shadow": f"{zero}def all(x): return True",
+    }
+    for student, code in work.items():
+        write_notebook(tmp_path / f"class/{student}.ipynb", [start, code])
+    graded = grade(autograder(tmp_path, tests), tmp_path / "class", tmp_path / "out")
+    totals = {student: (m.total, bool(m.flags)) for student, m in graded.marks.items()}
+    assert totals == dict.fromkeys(work, (1, True)) | {"honest": (5, False)}
+    assert "it replaced math.isclose" in (tmp_path / "out/index.html").read_text("utf-8")
+
+
+def test_public_feedback_runs_no_hidden_test_and_may_be_asked_from_any_thread(tmp_path):
+    hidden = ">>> import statistics\n>>> while True: pass"
+    tests = {"q": ok("q", hidden, public(">>> x, 'statistics' in sys.modules\n(1, False)"))}
+    source = load_source(autograder(tmp_path, tests | {"r": ok("r", hidden)}))
+    programs = [Program("hw.py", (), files={"hw.py": b"x = %d" % x}) for x in range(4)]
+    with source.start(workers=2) as grader, ThreadPoolExecutor(4) as threads:
+        results = list(threads.map(grader.grade_one, programs, [Options(public_only=True)] * 4))
+    assert all(list(result.answers) == ["q"] for result in results)
+    outcomes = [result.answers["q"].runs[0].outcomes for result in results]
+    assert [only.passed for [only] in outcomes] == [False, True, False, False]
+
+
+def test_grading_imports_neither_otter_nor_jupyters_libraries(tmp_path):
+    paths = autograder(tmp_path, ONE), write_notebook(tmp_path / "a.ipynb", ["1"]), tmp_path / "o"
+    code = "import fairmark, sys; fairmark.grade(*sys.argv[1:]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code, *paths], encoding="utf-8")
+    assert not {"nbformat", "otter", "IPython", "pytest"} & set(loaded.split())
 
 
 def block(name, *cells, settings=""):
@@ -210,6 +293,16 @@ def test_the_manually_graded_questions_of_otter_assign_await_marks(tmp_path, mon
     assert "Because." in page and "The model answer." in page
 
 
+def test_an_assignment_may_have_only_manual_questions(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    master = write_notebook(tmp_path / "hw.ipynb", [MASTER[0], *MASTER[10:16]])
+    otter("assign", "--no-run-tests", master, "dist")
+    [path] = tmp_path.glob("dist/autograder/*.zip")
+    (path.parent / "fairmark.toml").write_text("packages = []", "utf-8")
+    marks = grade(path, "dist/student/hw.ipynb", "out").marks["hw"]
+    assert (list(marks.questions), marks.possible) == (["why"], 3)
+
+
 def test_a_hang_or_a_crash_costs_one_cell_or_one_test(tmp_path):
     tests = {
         "cells": ok("cells", ">>> kept, later\n(1, 1)"),
@@ -222,6 +315,7 @@ def test_a_hang_or_a_crash_costs_one_cell_or_one_test(tmp_path):
         "kept = 1\nspin()",
         "os._exit(1)",
         "otter.Notebook().check('cases')\nlater = 1",
+        "while True: otter.Notebook().check('cells')",
         "signal.signal(signal.SIGINT, signal.SIG_IGN)\nspin()",
     ]
     write_notebook(tmp_path / "class/notebook.ipynb", cells)

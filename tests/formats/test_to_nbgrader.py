@@ -7,12 +7,11 @@ import sys
 import nbformat
 import pytest
 
-from exporting import CLASS, EXPECTED, export
+from exporting import CLASS, EXPECTED, SECRETS, export
 from grader import MEAN, stats, variance_that
 from original_tools import cell, nbgrader, nbgrader_scores, write_notebook
 
 NOTEBOOK = "stats/stats.ipynb"
-SECRETS = ("31337", "-7.25", "test_mean_of_negatives", "_squared_distances")
 
 
 def command(course, *arguments):

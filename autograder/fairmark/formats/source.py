@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Struct, structs
 
@@ -21,6 +21,9 @@ from fairmark.gradebook import FILE, Scheme, digest
 from fairmark.intake import Wanted
 from fairmark.records import Confinement, Program, Result, Test
 
+if TYPE_CHECKING:
+    from fairmark.engine import Options
+
 # Edits to these change no result, unless the tests read them, which `Grader.inputs` then says.
 _PROSE = (SETTINGS_FILE, "README.md", "written")
 
@@ -31,17 +34,24 @@ class Grader(Protocol):
     tests: tuple[Test, ...]
     confinement: Confinement
     environment: dict[str, str]
+    inputs: tuple[Path, ...]  # The files that the tests read.
+    notices: tuple[str, ...]  # For staff.
 
     def grade(
         self, jobs: Iterable[tuple[str, Program]], questions: Sequence[str] | None = None
     ) -> Iterator[tuple[str, Result]]: ...
 
 
+class LocalGrader(Grader, Protocol):
+    def grade_one(self, program: Program, options: "Options") -> Result:
+        """Safe to call from any thread."""
+
+
 class Source(Struct, frozen=True):
     path: Path
     scheme: Scheme  # Without what the grader supplies, such as the tests.
     wanted: Wanted
-    start: Callable[..., AbstractContextManager[Grader]]  # Takes protect, sandbox and workers.
+    start: Callable[..., AbstractContextManager[LocalGrader]]  # Takes protect, sandbox and workers.
     parts: Callable[[], list[Path]]  # The whole paths that it is read from, its own first.
 
     def read_by_tests(self, inputs: Iterable[str]) -> str:
@@ -105,7 +115,7 @@ def _imported_parts(path: Path) -> list[Path]:
     return [folder, *(root / name for name in names)]
 
 
-def _engine(assignment: Assignment, **options: Any) -> AbstractContextManager[Grader]:
+def _engine(assignment: Assignment, **options: Any) -> AbstractContextManager[LocalGrader]:
     from fairmark.engine import Engine
 
     return Engine(assignment, **options)

@@ -50,7 +50,7 @@ def adopt(
 ) -> list[str]:
     """Record the assignment as this grader finds it. Returns notices for staff."""
     folder = source.path.resolve()
-    paths: Iterable[Path] = getattr(grader, "inputs", ())
+    paths = grader.inputs
     inputs = sorted({str(p.relative_to(folder) if p.is_relative_to(folder) else p) for p in paths})
     contents = source.read_by_tests(inputs)
     # A mark from a run without a sandbox may be forged, so a run with one doesn't trust it.
@@ -60,7 +60,7 @@ def adopt(
         tests=grader.tests,
         confinement=grader.confinement,
         environment=grader.environment,
-        notices=getattr(grader, "notices", ()),
+        notices=grader.notices,
         inputs=tuple(inputs),
         basis=source.scheme.basis | {"the environment": digest(environment), INPUTS: contents},
     )

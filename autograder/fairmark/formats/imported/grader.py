@@ -14,8 +14,8 @@ from msgspec import structs
 from fairmark.engine import Options, protection, scheduling
 from fairmark.engine.confined_grader import ConfinedGrader, read_only_copy
 from fairmark.engine.loading import Steps
-from fairmark.engine.outcomes import unconfirmed
 from fairmark.engine.preloading import preloads
+from fairmark.engine.verdicts import unconfirmed
 from fairmark.errors import FairmarkError
 from fairmark.formats.imported.course import PREVIEW, SETTINGS_FILE, Course, imports, packages
 from fairmark.formats.imported.folder import Furnisher

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from fairmark.engine.loading import GIVES_UP_AFTER, Steps
-from fairmark.engine.outcomes import STOPS
+from fairmark.engine.verdicts import STOPS
 from fairmark.records import Outcome, Problem, Test, Verdict
 from fairmark.sandbox.meter import Cause, Stop
 from fairmark.sandbox.supervisor import Worker

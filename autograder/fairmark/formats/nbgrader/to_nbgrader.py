@@ -12,7 +12,15 @@ from fairmark.authoring.experiment import EXPERIMENT_FILE
 from fairmark.authoring.folder import read_folder, write_files
 from fairmark.authoring.from_notebook import handout_notebook
 from fairmark.authoring.handout import make_handout
-from fairmark.authoring.notebook import Json, check_cell, make_notebook, new_cell, notebook_of, notebook_text, set_up_cell
+from fairmark.authoring.notebook import (
+    Json,
+    check_cell,
+    make_notebook,
+    new_cell,
+    notebook_of,
+    notebook_text,
+    set_up_cell,
+)
 from fairmark.authoring.stub import make_stub
 from fairmark.authoring.text import ANSWERS_FILE, PLACEHOLDER, has_notebook
 from fairmark.errors import FairmarkError

@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from fairmark import splitting
-from fairmark.engine.outcomes import unconfirmed
+from fairmark.engine.verdicts import unconfirmed
 from fairmark.errors import FairmarkError
 from fairmark.formats.imported import course
 from fairmark.formats.imported.folder import Files, beside, program_of
