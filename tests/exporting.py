@@ -48,11 +48,11 @@ SHAPES = {
             ".any(axis=1)]": ".all(axis=1)]",
             "return bill * np.median": "return 1 + bill * np.median",
         },
-        {"clean": 0, "typical": 3, "predict": 2},
+        {"clean": 0, "typical": 3, "predict": 1.8271},
     ),
     "script": ({"total / count": "sum([total]) / count"}, {"average": 0}),
     "project": (
-        {"def test_no_walls": "def no_walls"},
+        {"def test_no_diagonals": "def no_diagonals"},
         {"neighbours": 2, "reachable": 4, "testing": 2, "greedy": 1},
     ),
 }

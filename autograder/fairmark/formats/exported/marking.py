@@ -52,10 +52,8 @@ def read(engine: Engine, folder: Path) -> Submission:
 
     def score(program: Program) -> Fraction:
         result = result_of(engine, program, Options(public_only=True, retry=False, explain=False))
-        return (
-            student_view("", engine.assignment.questions.values(), public, result).total
-            or Fraction()
-        )
+        view = student_view("", engine.assignment.questions.values(), public, result)
+        return view.total or Fraction()
 
     public = [test for test in engine.tests if test.public]
     try:
