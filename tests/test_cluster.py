@@ -231,7 +231,7 @@ def test_a_parcel_holds_outside_data_and_no_students_work(source, tmp_path):
     copy = unpack(parcel, tmp_path / "worker")
     assert (copy / "../shared/heights.txt").is_file()
     assert not {"class", ".git", "loop"} & {path.name for path in copy.iterdir()}
-    assert load_source(copy).stamp == load_source(source, apart=[source / "class"]).stamp
+    assert load_source(copy).scheme == load_source(source, apart=[source / "class"]).scheme
 
 
 @pytest.fixture(scope="class")
