@@ -443,6 +443,8 @@ def test_our_own_failure_is_no_zero_and_is_tried_again(world, monkeypatch):
         ada.send(RIGHT + b"# Nobody has sent this before.")
         assert (ada.marks().total, ada.marks().status) == (None, "error")
         assert "not your fault" in words(ada.get("/assignments/hw1/attempts/1"))
+        world.publish()
+        assert "still being graded" in words(ada.get("/assignments/hw1/marks"))
         assert "No memory." in words(world.staff.get("/staff/"))
     eventually(lambda: ada.marks().total == 7)
     eventually(lambda: "not your fault" not in words(ada.get("/assignments/hw1/attempts/1")))

@@ -14,6 +14,7 @@ from fairmark.web.course import attempts
 from fairmark.web.course.visit import NOT_FOUND, Visit, with_visit
 
 pages = Blueprint("student", __name__)
+BEING_GRADED = "Your work is still being graded. Your marks will be here when that is done."
 
 
 def own_standing(v: Visit, name: str) -> Standing:
@@ -32,7 +33,13 @@ def _published_marks(v: Visit, standing: Standing) -> Marks | None:
     """The only way from a student's page to a mark."""
     if not (standing.sees_marks(v.now) and standing.entered):
         return None
-    return v.book(standing.homework).marks_of(standing.student)
+    marks = v.book(standing.homework).marks_of(standing.student)
+    return None if marks.total is None else marks
+
+
+def _required_marks(v: Visit, standing: Standing) -> Marks:
+    why = BEING_GRADED if standing.sees_marks(v.now) else "Your marks are not published yet."
+    return _published_marks(v, standing) or abort(404, why)
 
 
 @pages.get("/")
@@ -61,6 +68,7 @@ def assignment(v: Visit, name: str) -> str:
         counts=attempts.what_counts(v, standing),
         closed=attempts.closed(v, standing),
         marks=_published_marks(v, standing),
+        being_graded=BEING_GRADED,
         has_handout=handouts.has_handout(standing.homework),
     )
 
@@ -109,9 +117,7 @@ def file(v: Visit, name: str, number: int, index: int) -> Response:
 @with_visit
 def marks(v: Visit, name: str) -> str:
     standing = own_standing(v, name)
-    if not (own := _published_marks(v, standing)):
-        abort(404, "Your marks for this assignment are not published.")
-    view = feedback_of(v.book(standing.homework), own)
+    view = feedback_of(v.book(standing.homework), _required_marks(v, standing))
     asked = appeals.appeals(v.db, name, standing.student)
     return v.render(
         "marks.html", standing=standing, view=view, appeals=asked, longest=appeals.LONGEST
@@ -121,8 +127,7 @@ def marks(v: Visit, name: str) -> str:
 @pages.post("/assignments/<name>/requests")
 @with_visit
 def ask(v: Visit, name: str) -> ResponseReturnValue:
-    if not (own := _published_marks(v, own_standing(v, name))):
-        abort(404, "Your marks for this assignment are not published.")
+    own = _required_marks(v, own_standing(v, name))
     question, text = request.form["question"], appeals.checked(request.form["text"], "your reason")
     if question not in own.questions:
         raise FairmarkError("Choose one of the assignment's questions.")
