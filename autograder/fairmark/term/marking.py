@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from fairmark.engine import Options
 from fairmark.errors import FairmarkError
-from fairmark.formats.source import Grader, Source
+from fairmark.formats.source import LocalGrader, Source
 from fairmark.gradebook import Gradebook
 from fairmark.grading import steps
 from fairmark.grading.enrolment import handin_of
@@ -35,7 +35,7 @@ class Marker(Struct, frozen=True):
     """A running grader, and the assignment as it found it."""
 
     source: Source
-    grader: Grader
+    grader: LocalGrader
     version: int  # Of the gradebook's scheme.
     stopping: threading.Event
 
