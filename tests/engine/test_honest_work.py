@@ -292,3 +292,8 @@ def test_a_known_mistake_gets_its_hint_and_another_does_not(grade):
 def test_a_known_mistake_is_recognised_behind_a_wrong_helper(grade_script):
     known = VARIANCE.replace("/ len(values)", "/ (len(values) - 1)")
     assert grade_script("def mean(values):\n    return 0", known).answers["variance"].hints
+
+
+def test_very_many_statements_that_crash_cost_no_question(grade_script):
+    graded = grade_script("import os", MEAN, *["os._exit(0)"] * 60, VARIANCE)
+    assert graded.shares == PERFECT and len(graded.problems) == 10

@@ -67,3 +67,20 @@ def test_a_long_chain_is_retried_and_blames_its_first_link(tmp_path):
         graded = Graded(engine, script(reference.replace("return x", "return -x")))
     assert sum(graded.shares.values()) == Fraction(count - 1)
     assert graded.runs[f"f{count - 1}"].once_fixed == ("f0",)
+
+
+def test_a_restored_helper_calls_the_students_answer_and_not_the_references(tmp_path):
+    reference = "def cube(n): return n**3\ndef cubes(n): return [cube(k) for k in range(n)]"
+    files = {
+        "assignment.toml": 'module = "hw"\nprovided = ["cubes"]\n[questions.cube]\npoints = 1',
+        "hw.py": reference,
+        "test_hidden.py": """
+            import pytest, hw
+            @pytest.mark.question("cube")
+            def test_cubes(): assert hw.cubes(3) == [0, 1, 8]
+        """,
+    }
+    with engine_for(write(tmp_path, files)) as engine:
+        edited = "def cubes(n): return []"
+        assert Graded(engine, script("def cube(n): return n", edited)).shares == {"cube": 0}
+        assert Graded(engine, script("def cube(n): return n * n * n", edited)).shares == {"cube": 1}

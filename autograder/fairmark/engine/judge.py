@@ -82,7 +82,7 @@ class Judge:
             fixed = tuple(name for _, name in stand_ins.borrowed + stand_ins.restored)
             # A statement that hung on what is now fixed gets another chance.
             again = steps.without(submission.steps_needing(fixed, steps.fatal))
-            plan = {"correct": self._retries.sources(stand_ins), "pinned": sum(stand_ins, ())}
+            plan = self._retries.plan(stand_ins)
             with self.examiner.loaded(submission, options, again, "work", **plan) as loader:
                 loader.secret = bool(stand_ins.borrowed)
                 runs = self.examiner.run(submission, loader, group, options)

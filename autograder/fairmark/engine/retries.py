@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Collection
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
@@ -14,12 +14,9 @@ from fairmark.assignment.programs import reference_program
 from fairmark.assignment.statements import changed_names, needed_names
 from fairmark.engine.compiling import Piece
 from fairmark.engine.pieces import mentions
-from fairmark.engine.run.messages import Source
-from fairmark.engine.submission import Submission
+from fairmark.engine.submission import Name, Submission
 from fairmark.engine.suite import Suite
 from fairmark.records import Cell, Program
-
-Name = tuple[str, str]  # A module, and a name in it.
 
 
 class StandIns(NamedTuple):
@@ -60,19 +57,28 @@ class Retries:
         restored = [name for name in submission.edited_provided() if name[1] in used]
         if not (borrowed or restored):
             return None
+        made = [piece.node for piece in self._excerpt(tuple(borrowed))] if borrowed else []
+        # A provided function stays theirs, since the reference's copy would call the reference.
         inside = {
-            n for piece in self._excerpt((*borrowed, *restored)) for n in bound_names(piece.node)
+            n for node in made if not isinstance(node, ast.FunctionDef) for n in bound_names(node)
         }
         classes = [n for n in self._usable(question, question.uses) if n[1] in self._suite.classes]
         candidates = (*classes, *map(self._assignment.locate, self._assignment.provided))
-        shared = [n for n in candidates if n[1] in inside and n not in (*borrowed, *restored)]
+        shared = [name for name in candidates if name[1] in inside and name not in borrowed]
         return StandIns(tuple(borrowed), tuple(restored), tuple(shared))
 
     def reached(self, submission: Submission, question: Question) -> set[str]:
         return submission.pieces.reached_from(self._start(submission, question))
 
-    def sources(self, stand_ins: StandIns) -> dict[str, Source]:
-        return self._suite.sources(self._excerpt(stand_ins.borrowed + stand_ins.restored))
+    def plan(self, stand_ins: StandIns) -> dict[str, Any]:
+        """The arguments of `Submission.plan`."""
+        borrowed, restored, shared = stand_ins
+        correct = self._suite.sources(self._excerpt(borrowed)) if borrowed else None
+        return {
+            "correct": correct,
+            "pinned": borrowed + shared,
+            "restored": {*restored} - {*shared},
+        }
 
     def _usable(self, question: Question, others: Collection[str]) -> list[Name]:
         used = (self._assignment.questions[name] for name in question.uses if name in others)

@@ -16,6 +16,8 @@ from fairmark.engine.suite import Suite, steps_of
 from fairmark.records import Problem, Program
 from fairmark.sandbox.meter import Stop
 
+Name = tuple[str, str]  # A module, and a name in it.
+_ONLY_NEEDED_AFTER = 10  # Statements that hang or crash.
 _COMPANIONS = {"matplotlib": ("mpl_toolkits", "pylab")}
 _BUILTINS = {name for name in vars(builtins) if not name.startswith("_")}
 _UNWANTED = {
@@ -46,11 +48,14 @@ class Submission:
         self,
         skipped: list[str],
         correct: dict[str, Source] | None = None,
-        pinned: Collection[tuple[str, str]] = (),
+        pinned: Collection[Name] = (),
+        restored: Collection[Name] = (),
         only: str = "",
     ) -> Plan:
-        """On a retry, the `pinned` names come from `correct`, a part of the reference. With
-        `only`, a file of the student's tests, nothing is imported yet."""
+        """On a retry, the `pinned` names come from `correct`, a part of the reference, and the
+        `restored` ones are as provided. With `only`, a file of their tests, nothing is imported."""
+        if len(skipped) >= _ONLY_NEEDED_AFTER:
+            skipped = [*skipped, *(step for step in self.by_step if not self.is_needed(step))]
         assignment, files, sources = self._assignment, dict(self.suite.given), {}
         for name in {**assignment.modules, **self.modules}:
             path = self._path(name)
@@ -58,7 +63,7 @@ class Submission:
                 name in (*sys.stdlib_module_names, *self.packages)
                 and name not in assignment.modules
             )
-            sources[OWN_PREFIX * shadows + name] = path, dumped(self._steps(name, pinned))
+            sources[OWN_PREFIX * shadows + name] = path, dumped(self._steps(name, pinned, restored))
             if name in self.modules and not shadows:
                 files[path] = self._text(name, path).encode(errors="replace")
             elif "/" in path:  # Its package must be there, even if it is not.
@@ -91,38 +96,31 @@ class Submission:
         return "\n".join(cell.source for cell in program.cells)
 
     def _steps(
-        self, module: str, pinned: Collection[tuple[str, str]]
+        self, module: str, pinned: Collection[Name], restored: Collection[Name]
     ) -> Iterator[tuple[object, ...]]:
         assignment, own = self._assignment, self.modules.get(module, [])
-        functions = [
-            name for m, name in map(assignment.locate, assignment.functions) if m == module
-        ]
+
+        def here(names: Iterable[Name]) -> set[str]:
+            return {name for owner, name in names if owner == module}
+
+        def originals(names: Collection[str]) -> Iterator[tuple[object, ...]]:
+            for piece in excerpt(self.suite.modules[module], names) if names else ():
+                yield "run", "", (), tuple(c.replace(co_filename="<provided>") for c in piece.codes)
+
+        functions = here(map(assignment.locate, assignment.functions))
         yield "guard", "", tuple(functions), ()
         # What was provided is theirs to use, even if they left it out.
-        bound = {name for piece in own for name in bound_names(piece.node)}
-        absent = [
-            n
-            for m, n in map(assignment.locate, assignment.provided)
-            if m == module and n not in bound
-        ]
-        for piece in excerpt(self.suite.modules[module], absent) if absent else ():
-            yield (
-                "run",
-                "",
-                (),
-                tuple(code.replace(co_filename="<provided>") for code in piece.codes),
-            )
-        here = tuple(name for m, name in pinned if m == module)
-        for name in here:
-            yield (
-                "pin",
-                "copy" * (name not in functions and name not in self._provided),
-                (name,),
-                (),
-            )
+        provided = here(map(assignment.locate, assignment.provided))
+        if provided.difference(*(bound_names(piece.node) for piece in own)):
+            yield from originals(provided)
+        for name in sorted(here(pinned)):
+            yield "pin", "copy" * (name not in functions | provided), (name,), ()
         # Their own modules may hold the definition, but another of the project's means another.
-        names = here if module in assignment.modules else [name for _, name in pinned]
-        yield from (step for step, _ in steps_of(own, assignment, module, self.pieces, names))
+        names = here(pinned) if module in assignment.modules else {name for _, name in pinned}
+        for step, piece in steps_of(own, assignment, module, self.pieces, names):
+            yield step
+            if piece and restored:
+                yield from originals(here(restored).intersection(bound_names(piece.node)))
 
     @cached_property
     def _provided(self) -> set[str]:
@@ -159,7 +157,7 @@ class Submission:
         pieces = (self.by_step[step] for step in among if step in self.by_step)
         return [p.name for p in pieces if self.pieces.reached_from(mentions(p.code)) & {*names}]
 
-    def edited_provided(self) -> list[tuple[str, str]]:
+    def edited_provided(self) -> list[Name]:
         def dump(pieces: list[Piece], name: str) -> list[str]:
             return [ast.dump(piece.node) for piece in pieces if name in bound_names(piece.node)]
 
@@ -188,7 +186,7 @@ class Submission:
         found = [*self.pieces.problems]
         found += self._at((s, f"It was skipped: {stop.reason}.") for s, stop in fatal.items())
         if loaded:
-            found += (p for f in loaded.failures if f.step not in fatal for p in self._failure(f))
+            found += (p for f in loaded.failures for p in self._failure(f))
             graded = {name for _, name in self.names}
             undone = ((step, name) for step, name in loaded.undone if name in graded)
             found += self._at(

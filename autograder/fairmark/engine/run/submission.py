@@ -57,8 +57,9 @@ def load(fields: object) -> Loaded:
     unhidden = [name for name in plan.builtins if not callable(names.get(name, len))]
     for name in unhidden:
         del names[name]
-    failures = tuple(explain.failure(*each) for each in modules.FAILED[:60])
-    modules.FAILED.clear()  # Their frames may hold much memory.
+    failed = [each for each in modules.FAILED if not isinstance(each[1], modules.LeftOut)]
+    failures = tuple(explain.failure(*each) for each in failed[:60])
+    del modules.FAILED[:], failed[:]  # Their frames may hold much memory.
     FIGURES.clear()
     State.present = files_now()
     busy = serving.has_children() or threading.active_count() > 1
