@@ -76,13 +76,18 @@ def otter(python, folder, kind, students, sample):
         cells = ["import otter\ngrader = otter.Notebook()", *homework.solution(number, kind)]
         cells.append(homework.SET_UP)
         write_notebook(folder / f"class/{student}.ipynb", [(cell, None) for cell in cells])
+    return *run_otter(python, folder, sample), ["autograder.zip", "class"]
+
+
+def run_otter(python, folder, sample):
+    """Times and marks for these students' notebooks in class/, by the folder's autograder.zip."""
     files = [f"class/{student}.ipynb" for student in sample]
     times = timed(python, [(folder, ["-c", OTTER_RUN, *files[n::CORES]]) for n in range(CORES)])
     marks = {}
     for student in sample:
         tests = json.loads((folder / "theirs" / student / "results.json").read_bytes())["tests"]
         marks[student] = {test["name"]: test["score"] for test in tests if "score" in test}
-    return times, marks, ["autograder.zip", "class"]
+    return times, marks
 
 
 def nbgrader(python, folder, kind, students, sample):
