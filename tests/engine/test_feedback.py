@@ -100,3 +100,9 @@ def test_breaking_collection_costs_only_the_questions_that_it_touches(grade, bod
 def test_a_missing_function_is_not_answered_by_the_builtin_of_its_name(grade):
     graded = grade("def sorted", "def other")
     assert (graded.lost(), graded.verdicts("sorted")) == ({"sorted"}, {Verdict.NOT_FOUND})
+
+
+def test_a_crash_names_its_call_and_its_signal(grade_script):
+    graded = grade_script(MEAN, variance_that("__import__('ctypes').string_at(0)"))
+    for outcome in graded.runs["variance"].outcomes:
+        assert "segmentation fault" in outcome.reason and outcome.detail.startswith("variance([")

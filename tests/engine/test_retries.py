@@ -84,3 +84,15 @@ def test_a_restored_helper_calls_the_students_answer_and_not_the_references(tmp_
         edited = "def cubes(n): return []"
         assert Graded(engine, script("def cube(n): return n", edited)).shares == {"cube": 0}
         assert Graded(engine, script("def cube(n): return n * n * n", edited)).shares == {"cube": 1}
+
+
+def test_an_answer_that_only_the_test_calls_is_replaced_too(tmp_path):
+    reference = "def apply(f): return f(2)\ndef double(x): return 2 * x"
+    with assignment(
+        tmp_path, reference, {"apply": "apply(abs) == 2", "double": "apply(double) == 4"}
+    ) as engine:
+        assert Graded(engine, script(reference.replace("f(2)", "None"))).lost() == {"apply"}
+        assert Graded(engine, script("def apply(f): pass\ndef double(x): return x")).lost() == {
+            "apply",
+            "double",
+        }

@@ -16,6 +16,7 @@ from fairmark.engine.preloading import imports_of, preloads
 from fairmark.engine.running import Case, Runner, function_of
 from fairmark.engine.submission import Submission
 from fairmark.engine.suite import Suite
+from fairmark.engine.verdicts import unconfirmed
 from fairmark.records import Outcome, Run, Test
 from fairmark.sandbox.launcher import Launcher
 
@@ -139,7 +140,7 @@ class Examiner:
                 scale, spoken = self.baseline.expected[test.id].scale, public and not loader.secret
                 outcome = outcomes.outcome(case, ran[test.id], submission, scale, spoken)
                 if runner.forged and test.unaudited and outcome.earned:
-                    outcome = outcomes.unconfirmed(outcome, "; ".join(runner.forged))
+                    outcome = unconfirmed(outcome, "; ".join(runner.forged))
                 found[test.id] = outcomes.silenced(outcome) if loader.secret else outcome
             elif not options.first_failure:
                 found[test.id] = outcomes.put_off(test.id)

@@ -22,7 +22,7 @@ class Judge:
         self.examiner, self._suite = examiner, examiner.suite
         self._assignment = examiner.suite.assignment
         self._questions = self._assignment.questions
-        self._retries = Retries(examiner.suite, self._earns)
+        self._retries = Retries(examiner.suite, self._tests_of, self._earns)
 
     def grade(self, program: Program, options: Options) -> Result:
         submission = Submission(program, self._suite)
@@ -87,8 +87,8 @@ class Judge:
                 loader.secret = bool(stand_ins.borrowed)
                 runs = self.examiner.run(submission, loader, group, options)
             for name, run in runs.items():
-                used = self._retries.reached(submission, self._questions[name])
-                retries[name] = Run(run.outcomes, tuple(n for n in fixed if n in used) or fixed)
+                blamed = self._retries.to_blame(submission, self._questions[name], stand_ins)
+                retries[name] = Run(run.outcomes, blamed)
         return self._with_root_causes(retries)
 
     def _with_root_causes(self, retries: Mapping[str, Run]) -> dict[str, Run]:
@@ -107,6 +107,9 @@ class Judge:
             return tuple(dict.fromkeys(sum(found, ())))
 
         return {name: Run(run.outcomes, causes(name)) for name, run in retries.items()}
+
+    def _tests_of(self, question: str) -> list[str]:
+        return [test.id for test in self.examiner.baseline.tests if test.question == question]
 
     def _earns(self, program: Program, question: Question) -> bool:
         submission = Submission(program, self._suite)

@@ -7,17 +7,13 @@ from msgspec import structs
 
 from fairmark.engine.running import Case, Ran
 from fairmark.engine.submission import Submission
+from fairmark.engine.verdicts import STOPS
+from fairmark.engine.verdicts import unconfirmed as unconfirmed
 from fairmark.records import Figure, Outcome, Verdict
-from fairmark.sandbox.meter import Cause
 from fairmark.testing.fixtures import Score
 
 _PNG = b"\x89PNG\r\n\x1a\n"
 _BLANK = "it is not written yet"
-STOPS = {
-    Cause.TIME: Verdict.TIMED_OUT,
-    Cause.MEMORY: Verdict.OUT_OF_MEMORY,
-    Cause.CRASH: Verdict.CRASHED,
-}
 _BUILT_IN = {
     n for n, v in vars(builtins).items() if isinstance(v, type) and issubclass(v, BaseException)
 }
@@ -81,10 +77,6 @@ def put_off(test: str) -> Outcome:
 def silenced(found: Outcome) -> Outcome:
     """What may be said of a test in a worker that held the reference's code."""
     return structs.replace(found, detail="", traceback="", printed="", figures=())
-
-
-def unconfirmed(found: Outcome, why: str) -> Outcome:
-    return structs.replace(found, verdict=Verdict.UNCONFIRMED, audit=why, measured=None)
 
 
 def _verdict(case: Case, ran: Ran, submission: Submission) -> tuple[Verdict, str]:

@@ -26,17 +26,23 @@ class StandIns(NamedTuple):
 
 
 class Retries:
-    def __init__(self, suite: Suite, earns: Callable[[Program, Question], bool]) -> None:
+    def __init__(
+        self,
+        suite: Suite,
+        tests_of: Callable[[str], list[str]],
+        earns: Callable[[Program, Question], bool],
+    ) -> None:
         """`earns` says whether a program of ours passes all of a question's tests."""
         self._suite, self._assignment, self._earns = suite, suite.assignment, earns
         self._gives_away = cache(self._try_giveaway)
         self._excerpt = cache(self._slice)
+        self._in_tests = cache(lambda question: suite.reached_by(tests_of(question)))
         self._needs = cache(self._needed)
 
     def leans_on(
         self, submission: Submission, question: Question, others: Collection[str]
     ) -> list[Name]:
-        """The answers to these other questions that a question may use, and that its code does."""
+        """The answers to these other questions that it may use, and its code or tests do."""
         usable = self._usable(question, others)
         reached = submission.pieces.reached_from(
             self._start(submission, question), {n for _, n in usable}
@@ -53,8 +59,7 @@ class Retries:
             if not (unfair := [n for n in borrowed if self._gives_away(question.name, n)]):
                 break
             usable = [name for name in usable if name not in unfair]
-        used = reached | self._suite.mentioned(public=False)
-        restored = [name for name in submission.edited_provided() if name[1] in used]
+        restored = [name for name in submission.edited_provided() if name[1] in reached]
         if not (borrowed or restored):
             return None
         made = [piece.node for piece in self._excerpt(tuple(borrowed))] if borrowed else []
@@ -67,8 +72,13 @@ class Retries:
         shared = [name for name in candidates if name[1] in inside and name not in borrowed]
         return StandIns(tuple(borrowed), tuple(restored), tuple(shared))
 
-    def reached(self, submission: Submission, question: Question) -> set[str]:
-        return submission.pieces.reached_from(self._start(submission, question))
+    def to_blame(
+        self, submission: Submission, question: Question, stand_ins: StandIns
+    ) -> tuple[str, ...]:
+        """A changed helper that only the test calls is named only if nothing else is."""
+        used = submission.pieces.reached_from(self._assignment.locate(n)[1] for n in question.names)
+        own = [name for name in stand_ins.restored if name[1] in used or not stand_ins.borrowed]
+        return tuple(name for _, name in (*stand_ins.borrowed, *own))
 
     def plan(self, stand_ins: StandIns) -> dict[str, Any]:
         """The arguments of `Submission.plan`."""
@@ -89,7 +99,8 @@ class Retries:
     def _start(self, submission: Submission, question: Question) -> list[str]:
         script = submission.modules.get(module_name(question.script), []) if question.script else []
         own = [self._assignment.locate(name)[1] for name in question.names]
-        return own + [name for piece in script for name in mentions(piece.code)]
+        in_script = (name for piece in script for name in mentions(piece.code))
+        return [*own, *in_script, *self._in_tests(question.name)]
 
     def _try_giveaway(self, name: str, used: Name) -> bool:
         """Whether just calling `used` would earn the question, or its code holds the answer."""

@@ -134,7 +134,14 @@ class Runner:
                     ):
                         while waiting and not worker.broken:
                             case = waiting.pop(0)
-                            alone = self.test(worker, case, waiting[:1], split=bool(waiting))
+                            # The parent of a fork can say how it died, and in which call.
+                            crashed = (
+                                self._loader.forks
+                                and found[case.address[0]].report.ending == "crashed"
+                            )
+                            alone = self.test(
+                                worker, case, waiting[:1], split=bool(waiting) or crashed
+                            )
                             found[case.address[0]] = _better(found[case.address[0]], alone)
         return found
 

@@ -85,6 +85,18 @@ class Suite:
         files = (self.public if public else self.hidden).lines
         return {name for f in files for piece in self._pieces[f] for name in mentions(piece.code)}
 
+    def reached_by(self, tests: Iterable[str]) -> set[str]:
+        """The names that these tests mention, themselves or through their helpers and fixtures."""
+        uses: dict[str, set[str]] = {}
+        for piece in (piece for pieces in self._pieces.values() for piece in pieces):
+            found = {part.arg for part in ast.walk(piece.node) if isinstance(part, ast.arg)}
+            for name in outline.bound_names(piece.node):
+                uses.setdefault(name, set()).update(found, mentions(piece.code))
+        reached = [test.partition("[")[0].split("::")[1] for test in tests if "::" in test]
+        for name in reached:  # It grows as we go.
+            reached += uses.pop(name, ())
+        return set(reached)
+
     @cached_property
     def reference(self) -> Pieces:
         """In a handout, the stub."""

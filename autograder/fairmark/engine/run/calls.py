@@ -31,6 +31,8 @@ class Call:
 
 CALLS: list[Call] = []
 DIALOGUES: list[Finished] = []
+# The call that has not returned. A parent may share this with its fork.
+UNDER_WAY: Any = bytearray(256)
 _active: list[bool] = []  # Not empty while the submission has control.
 
 
@@ -124,6 +126,7 @@ def _called(
         ]
         shown = shown or f"{name}({', '.join(parts)})"
         CALLS.append(call := Call(name, shown, args[hidden:], bool(hidden) and "." not in name))
+        UNDER_WAY[:] = shown.encode(errors="replace")[:256].ljust(256)
         before = output_capture.STDOUT.size()
         try:
             call.result = function(*args, **kwargs)
@@ -135,6 +138,7 @@ def _called(
         call.printed = output_capture.STDOUT.size() > before
     finally:
         _active.clear()
+        UNDER_WAY[:] = bytes(256)
     if type(call.result) is GeneratorType:
         return _RecordedGenerator(call.result, call.shown)
     return call.result

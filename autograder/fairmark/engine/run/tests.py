@@ -4,6 +4,7 @@ import contextlib
 import dis
 import functools
 import inspect
+import mmap
 import os
 import pickle
 import random
@@ -183,6 +184,7 @@ class _Splitter:
             with contextlib.suppress(Exception):
                 list(map(behaviour.answer, calls.CALLS))
             reader, writer = os.pipe()
+            calls.UNDER_WAY = mmap.mmap(-1, 256)
             state, present = random.getstate(), submission.files_now()
             if (pid := os.fork()) == 0:
                 _State.pipe = writer
@@ -202,7 +204,8 @@ def _await_report(pid: int, reader: int) -> Report:
         except (EOFError, pickle.UnpicklingError):
             report = None
         status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    return report or Report("crashed", status=status)
+    call = calls.UNDER_WAY[:].strip(b"\0 ").decode(errors="ignore")
+    return report or Report("crashed", detail=call and f"{call} did not finish", status=status)
 
 
 def forged(used: list[str]) -> list[str]:
