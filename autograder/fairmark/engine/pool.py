@@ -165,7 +165,8 @@ class Engine(ConfinedGrader):
                 raise SandboxError("grading was stopped")
             checker = checker or self._set_up(self._new_checker())
             reply = checker.call(job, arguments, self._baseline)
-            reusable = self._profile.forks  # Without a fork, an audit leaves its traces behind.
+            audits = job != "grade" or (arguments[1].audit and not arguments[1].public_only)
+            reusable = self._profile.forks or not audits  # Without a fork, an audit leaves traces.
             return reply
         finally:
             self._idle.put(checker if reusable else None)
