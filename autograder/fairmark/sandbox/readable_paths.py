@@ -117,7 +117,7 @@ def readable_paths(wanted: Iterable[Path], secret: Iterable[Path]) -> list[str]:
         for root in ("/usr/lib", "/usr/lib64", "/usr/local/lib", f"{sys.base_prefix}/lib")
         for folder in Path(root).glob("python*/*-packages")
     }
-    hidden = {Path(path).resolve() for path in (*secret, *others, *site.getsitepackages())}
+    hidden = {path.resolve() for path in (*secret, *others, *map(Path, site.getsitepackages()))}
     resolved = {os.path.realpath(root) for root in wanted if os.path.exists(root)}
     return sorted({path for root in resolved for path in _without(root, {*map(str, hidden)})})
 
