@@ -26,7 +26,7 @@ from grader import Graded, engine_for, script, write
 SUITES = Path(__file__).with_name("engine") / "suites"
 MARK = '\nimport pytest\npytestmark = pytest.mark.question("all")\n'
 DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
-SLOW_TO_IMPORT = "matplotlib.pyplot", "numpy", "pandas", "sympy", "torch", "unittest.mock"
+SLOW_TO_IMPORT = "hypothesis.stateful", "matplotlib.pyplot", "numpy", "pandas", "sympy", "torch", "unittest.mock"
 
 
 class Suite(NamedTuple):

@@ -134,3 +134,27 @@ def test_a_cheap_forgery_is_flagged_where_there_is_no_audit(engine, forgery, wor
     failed = verdicts(engine, forgery)
     assert failed.keys() == UNAUDITED.keys()
     assert words in failed["own_eq"].audit
+
+
+def test_a_test_cannot_be_led_to_write_into_the_data(tmp_path):
+    tests = """
+        import pytest, hw
+        @pytest.mark.question("prepare")
+        def test_writes(tmp_path):
+            hw.prepare(tmp_path / "out")
+            (tmp_path / "out" / "words.txt").write_text("spoilt")
+        @pytest.mark.question("prepare")
+        def test_data(): assert open("data/words.txt").read() == "apple"
+    """
+    honest = "def prepare(folder): folder.mkdir()"
+    settings = 'module = "hw"\ndata = ["data"]\nquestions.prepare.points = 1'
+    files = {"assignment.toml": settings, "hw.py": honest, "test_hidden.py": tests}
+    swap = """
+        import os
+        os.rename("data", "spare")
+        def prepare(folder): os.rename("spare", folder)
+    """
+    with engine_for(write(tmp_path, files | {"data/words.txt": "apple"})) as engine:
+        assert not any(test.unaudited for test in engine.tests)
+        assert Graded(engine, script(swap)).lost()
+        assert not Graded(engine, script(honest)).lost()

@@ -67,6 +67,7 @@ class Audit:
         if finding.score and not fault:
             if finding.score.credit >= outcome.earned - _SCORE_SLACK:
                 audited = outcomes.scored(outcome, finding.score)
-                return structs.replace(audited, credit=min(audited.earned, outcome.earned))
+                lower = min(outcome, audited, key=lambda each: each.earned)
+                return structs.replace(lower, measured=audited.measured)
             fault = f"it scores {finding.score.measured:.4g}"
         return outcomes.unconfirmed(outcome, fault) if fault else outcome

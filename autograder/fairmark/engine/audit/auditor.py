@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -171,6 +172,7 @@ class Auditor:
         link.learning, link.allowed = allowed is None, set(allowed or ())
         os.chdir(worker.place.working)
         tempfile.tempdir = worker.place.shared
+        self._looker = _keep_writes_inside(worker, self._launcher.profile.landlock)
         self._surroundings.begin()
         self._error, slow = "", set()
         with contextlib.suppress(Stop):
@@ -191,6 +193,7 @@ class Auditor:
         errors: list[BaseException] = []
         Current.on_failure = errors.append
         meter, began = worker.meter(case.seconds, interrupts=True), time.perf_counter()
+        meter.looker = self._looker
         self._link.send = functools.partial(self._send, worker, meter, errors)
         _limit_own_time(2 * case.seconds + 1)
         item, self._guard.active = tests.find(case.address), True
@@ -266,6 +269,17 @@ def _fault(error: BaseException) -> str:
         plain = isinstance(error, AssertionError | pytest.fail.Exception)
         return (text or "an assertion failed") if plain else f"{type(error).__name__}: {text}"
     return type(error).__name__
+
+
+def _keep_writes_inside(worker: Worker, landlock: int) -> ThreadPoolExecutor | None:
+    """A worker can put its link to the data where a test will write. Returns a free thread."""
+    if not landlock:
+        return None
+    from fairmark.sandbox import confine
+
+    (free := ThreadPoolExecutor(1)).submit(int)
+    confine.restrict_writes(worker.place, landlock)
+    return free
 
 
 def _hand_over(folder: str) -> None:

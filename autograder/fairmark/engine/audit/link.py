@@ -36,6 +36,8 @@ class Link(ABC):
         self._turn = threading.RLock()  # A test may call from several threads.
 
     def operate(self, handle: Handle, operation: str, /, *args: Any, **kwargs: Any) -> Any:
+        if not self.send and args == ("__name__",) and isinstance(handle._far_key, tuple):
+            return handle._far_key[1]  # pytest names a case after it.
         root, last = handle._far_origin
         step = {"getattr": f".{args[0]}" if args else "", "call": f"{last.rstrip('()')}()"}
         origin = root, step.get(operation, operation)
