@@ -14,7 +14,7 @@ from fairmark.assignment import Assignment
 from fairmark.assignment.model import MISTAKES_FILE
 from fairmark.assignment.programs import mistake_target, reference_program
 from fairmark.engine import outcomes
-from fairmark.engine.audit.auditor import Findings
+from fairmark.engine.audit.auditor import Finding, Findings
 from fairmark.engine.baseline import (
     BARE,
     COLLECTING,
@@ -124,6 +124,7 @@ class _Reference:
             if question in questions
         ]
         findings.read |= auditor.read
+        cases = waiting
         while waiting:
             with loader.fresh(Stage.AUDIT) as worker:
                 found = auditor.audit(worker, waiting, None)
@@ -131,6 +132,15 @@ class _Reference:
             findings.allowed |= found.allowed
             findings.read |= found.read
             waiting = waiting[max(1, len(found.by_test)) :]
+        # A student's audit leaves out those that failed, on whose traces another may depend.
+        while True:
+            passed = {test for test, finding in findings.by_test.items() if not finding.fault}
+            if len(kept := [c for c in cases if c.address[0] in passed]) in (0, len(cases)):
+                break
+            with loader.fresh(Stage.AUDIT) as worker:
+                again = auditor.audit(worker, cases := kept, findings.allowed).by_test
+            needy = Finding("it depends on a test that is not audited")
+            findings.by_test |= {test: needy for test in again if again[test].fault}
         return findings
 
     def run(self, loader: Loader, *, public: bool) -> None:
