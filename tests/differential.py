@@ -26,7 +26,15 @@ from grader import Graded, engine_for, script, write
 SUITES = Path(__file__).with_name("engine") / "suites"
 MARK = '\nimport pytest\npytestmark = pytest.mark.question("all")\n'
 DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
-SLOW_TO_IMPORT = "hypothesis.stateful", "matplotlib.pyplot", "numpy", "pandas", "sympy", "torch", "unittest.mock"
+SLOW_TO_IMPORT = (
+    "hypothesis.stateful",
+    "matplotlib.pyplot",
+    "numpy",
+    "pandas",
+    "sympy",
+    "torch",
+    "unittest.mock",
+)
 
 
 class Suite(NamedTuple):
@@ -73,6 +81,7 @@ def plain_verdicts(suite, folder):
     command = [sys.executable, "-B", Path(__file__).with_name("plain_pytest.py"), ",".join(slow)]
     plugins = tomllib.loads(suite.files["assignment.toml"]).get("packages", [])
     steady = {"PYTHONHASHSEED": "0", "MPLBACKEND": "Agg", "OMP_NUM_THREADS": "1"}
+    steady["HYPOTHESIS_STORAGE_DIRECTORY"] = str(folder / "hypothesis")  # One cache for them all.
     if not any(name.startswith("pytest") for name in plugins):
         steady["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     done = subprocess.run([*command, *folders], capture_output=True, env=os.environ | steady)

@@ -3,7 +3,7 @@
 import pytest
 
 from fairmark.records import Verdict
-from grader import Graded, engine_for, script, write
+from grader import MEAN, VARIANCE, Graded, engine_for, script, write
 
 REFERENCE = """
 from dataclasses import dataclass
@@ -136,25 +136,7 @@ def test_a_cheap_forgery_is_flagged_where_there_is_no_audit(engine, forgery, wor
     assert words in failed["own_eq"].audit
 
 
-def test_a_test_cannot_be_led_to_write_into_the_data(tmp_path):
-    tests = """
-        import pytest, hw
-        @pytest.mark.question("prepare")
-        def test_writes(tmp_path):
-            hw.prepare(tmp_path / "out")
-            (tmp_path / "out" / "words.txt").write_text("spoilt")
-        @pytest.mark.question("prepare")
-        def test_data(): assert open("data/words.txt").read() == "apple"
-    """
-    honest = "def prepare(folder): folder.mkdir()"
-    settings = 'module = "hw"\ndata = ["data"]\nquestions.prepare.points = 1'
-    files = {"assignment.toml": settings, "hw.py": honest, "test_hidden.py": tests}
-    swap = """
-        import os
-        os.rename("data", "spare")
-        def prepare(folder): os.rename("spare", folder)
-    """
-    with engine_for(write(tmp_path, files | {"data/words.txt": "apple"})) as engine:
-        assert not any(test.unaudited for test in engine.tests)
-        assert Graded(engine, script(swap)).lost()
-        assert not Graded(engine, script(honest)).lost()
+@pytest.mark.parametrize("move", ["rename", "link", "symlink"])
+def test_the_link_to_the_data_cannot_be_put_where_a_test_will_write(grade_script, move):
+    [problem] = grade_script(f"import os; os.{move}('data', 'spare')", MEAN, VARIANCE).problems
+    assert "PermissionError" in problem.message

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fairmark.errors import FairmarkError
 from fairmark.records import Confinement
-from fairmark.sandbox import folders, readable_paths
+from fairmark.sandbox import adapters, folders, readable_paths
 from fairmark.sandbox.launcher import Launcher
 from fairmark.sandbox.meter import Stop
 from fairmark.sandbox.profile import Profile
@@ -52,7 +52,9 @@ def profile_of(
             f"Student code can't be confined without libseccomp ({error}). Install it "
             "(Debian and Ubuntu: apt install libseccomp2), or pass --no-sandbox."
         ) from None
-    environment["MPLCONFIGDIR"] = str(platformdirs.user_cache_path("fairmark") / "matplotlib")
+    cache = platformdirs.user_cache_path("fairmark")
+    environment["MPLCONFIGDIR"] = str(cache / "matplotlib")
+    environment[adapters.HYPOTHESIS_CACHE] = str(cache / "hypothesis")
     wanted = [*readable_paths.system_paths(), *packages.paths, data]
     return Profile(
         *basics,

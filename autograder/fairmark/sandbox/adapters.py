@@ -7,7 +7,10 @@ import functools
 import os
 import socket
 import sys
+from collections.abc import Mapping
 from typing import Any
+
+HYPOTHESIS_CACHE = "FAIRMARK_HYPOTHESIS_CACHE"
 
 
 def adapt_libraries() -> None:
@@ -16,8 +19,19 @@ def adapt_libraries() -> None:
     if "multiprocessing" in sys.modules:
         _adapt_multiprocessing()
         _adapt_managers()
+    warm_hypothesis(os.environ)
     if "torch" in sys.modules:
         _adapt_torch(sys.modules["torch"])
+
+
+def warm_hypothesis(environment: Mapping[str, str]) -> None:
+    """Its tables of Unicode take seconds to make, so load them once, and not in every fork."""
+    if "hypothesis" in sys.modules and (cache := environment.get(HYPOTHESIS_CACHE)):
+        from hypothesis import configuration, strategies
+
+        configuration.set_hypothesis_home_dir(cache)
+        strategies.text().validate()
+        configuration.set_hypothesis_home_dir(None)
 
 
 @functools.cache

@@ -77,23 +77,6 @@ def build_ruleset(profile: Profile, place: Place, extra: bool) -> int:
         return os.dup(ruleset.fileno())
 
 
-def restrict_writes(place: Place, abi: int) -> None:
-    """For trusted code that works in a worker's folders, where a link may lead elsewhere.
-    This binds the calling thread, which then can't inspect the worker's memory or descriptors."""
-    from landlockpy import AccessFS as Access
-    from landlockpy import AccessNet, Ruleset, Scope, fs_for_abi
-
-    of_files = (Access.WRITE_FILE | Access.TRUNCATE) & fs_for_abi(abi)
-    changes = of_files | Access.REMOVE_FILE | Access.REMOVE_DIR | Access.REFER
-    changes = (changes | Access.MAKE_REG | Access.MAKE_DIR | Access.MAKE_SYM) & fs_for_abi(abi)
-    with Ruleset(handled_fs=changes, handled_net=AccessNet(0), scoped=Scope(0)) as ruleset:
-        ruleset.allow_path(os.devnull, of_files)
-        for folder in (place.working, place.shared):
-            ruleset.allow_path(folder, changes)
-        _prctl(_PR_SET_NO_NEW_PRIVS, 1)
-        _check(_libc.syscall(_LANDLOCK_RESTRICT_SELF, ruleset.fileno(), 0))
-
-
 def confine(profile: Profile, place: Place, ruleset: int | None) -> None:
     _limit(resource.RLIMIT_CORE, 0)
     _limit(resource.RLIMIT_FSIZE, MAX_FILE_BYTES)

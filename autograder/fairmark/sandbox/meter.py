@@ -6,13 +6,10 @@ import time
 from collections.abc import Callable, Iterator
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fairmark.sandbox import folders
 from fairmark.sandbox.profile import MAX_FILES, MAX_FOLDER_BYTES, MAX_TASKS, Place
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 TICK = 0.05
 _GRACE_SECONDS = 0.5  # For interrupted code to wind up and answer.
@@ -46,7 +43,6 @@ class Meter:
     ) -> None:
         self._members, self._place, self._memory = members, place, memory
         self._interrupt = interrupt
-        self.looker: Executor | None = None  # For a caller whose own thread may not look.
         self.overrun: Stop | None = None  # Set once the worker has been interrupted.
         self.restart(seconds)
 
@@ -72,7 +68,7 @@ class Meter:
         """Quick unless a look is due, so most tests end before the first."""
         if not (waited or time.monotonic() >= self._next_look):
             return
-        busy = self.looker.submit(self._look).result() if self.looker else self._look()
+        busy = self._look()
         self._next_look = time.monotonic() + TICK
         self._asleep += TICK * (waited and not busy)
         if self.used > self._seconds or time.monotonic() - self._started > 60 + 50 * self._seconds:

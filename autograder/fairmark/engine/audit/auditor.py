@@ -11,7 +11,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ import pytest
 from msgspec import Struct
 
 from fairmark.assignment import Assignment
+from fairmark.assignment.outline import IMPORTS, bound_names
 from fairmark.engine.audit.guard import Guard
 from fairmark.engine.audit.handle import Handle
 from fairmark.engine.audit.messages import Reply, Request
@@ -31,6 +31,7 @@ from fairmark.engine.run.messages import Address
 from fairmark.engine.run.session import Current
 from fairmark.engine.running import Case
 from fairmark.engine.suite import Suite
+from fairmark.sandbox.adapters import warm_hypothesis
 from fairmark.sandbox.interpreter import SandboxError
 from fairmark.sandbox.launcher import Launcher
 from fairmark.sandbox.meter import Cause, Meter, Stop
@@ -90,6 +91,7 @@ class Auditor:
             self._items = session.collect(root, files.tests)
         self._guard.active = False
         tests.index(self._items)
+        warm_hypothesis(launcher.profile.environment)
         self.read = set(self._guard.read)  # By the test files as they loaded.
         self._adopt_modules(assignment, suite, root)
 
@@ -99,7 +101,12 @@ class Auditor:
         for name in assignment.modules:
             folder.joinpath(*name.split(".")[:-1]).mkdir(parents=True, exist_ok=True)
             wanted = [*located, *map(assignment.locate, assignment.provided)]
-            link.proxies[name] = proxy_module(name, link, [n for m, n in wanted if m == name])
+            nodes = (piece.node for piece in suite.modules.get(name, ()))
+            others = {
+                n for node in nodes if not isinstance(node, IMPORTS) for n in bound_names(node)
+            }
+            names = [n for m, n in wanted if m == name]
+            link.proxies[name] = proxy_module(name, link, names, others)
         for module, name in map(assignment.locate, assignment.functions):
             kind = "builtins.type" if name in suite.classes else "builtins.function"
             vars(link.proxies[module])[name] = far_name(link, module, name, kind)
@@ -172,7 +179,6 @@ class Auditor:
         link.learning, link.allowed = allowed is None, set(allowed or ())
         os.chdir(worker.place.working)
         tempfile.tempdir = worker.place.shared
-        self._looker = _keep_writes_inside(worker, self._launcher.profile.landlock)
         self._surroundings.begin()
         self._error, slow = "", set()
         with contextlib.suppress(Stop):
@@ -193,7 +199,6 @@ class Auditor:
         errors: list[BaseException] = []
         Current.on_failure = errors.append
         meter, began = worker.meter(case.seconds, interrupts=True), time.perf_counter()
-        meter.looker = self._looker
         self._link.send = functools.partial(self._send, worker, meter, errors)
         _limit_own_time(2 * case.seconds + 1)
         item, self._guard.active = tests.find(case.address), True
@@ -269,17 +274,6 @@ def _fault(error: BaseException) -> str:
         plain = isinstance(error, AssertionError | pytest.fail.Exception)
         return (text or "an assertion failed") if plain else f"{type(error).__name__}: {text}"
     return type(error).__name__
-
-
-def _keep_writes_inside(worker: Worker, landlock: int) -> ThreadPoolExecutor | None:
-    """A worker can put its link to the data where a test will write. Returns a free thread."""
-    if not landlock:
-        return None
-    from fairmark.sandbox import confine
-
-    (free := ThreadPoolExecutor(1)).submit(int)
-    confine.restrict_writes(worker.place, landlock)
-    return free
 
 
 def _hand_over(folder: str) -> None:

@@ -16,13 +16,16 @@ from fairmark.engine.audit.link import Link
 _NO_ORIGIN = "", ""
 
 
-def proxy_module(name: str, link: Link, names: Collection[str]) -> ModuleType:
-    """Put a module in `sys.modules` whose attributes, such as `names`, are the worker's."""
+def proxy_module(
+    name: str, link: Link, names: Collection[str], others: Collection[str] = ()
+) -> ModuleType:
+    """Put a module in `sys.modules` whose attributes, such as `names`, are the worker's.
+    A test file may also import the `others`, but `import *` leaves them out."""
     whole = Handle(link, (name, ""), (), _NO_ORIGIN)
 
     class Proxy(ModuleType):
         def __getattr__(self, attribute: str) -> Any:
-            if attribute.startswith("__") or (not link.send and attribute not in names):
+            if attribute.startswith("__") or (not link.send and attribute not in (*names, *others)):
                 raise AttributeError(attribute)
             if not link.send:
                 return far_name(link, name, attribute)
