@@ -21,6 +21,7 @@ from logistic_regression import (
     multinomial_gradient,
     multinomial_loss,
     numerical_gradient,
+    own_features,
     plot_decision_regions,
     read_passages,
     split_words,
@@ -138,3 +139,34 @@ panels[1].legend()
 panels[2].bar_label(panels[2].bar(ticks, used))
 panels[2].set(title="Weights that are not 0", xlabel="penalty")
 plt.show()
+
+# %% [markdown]
+# ### Older or newer? Your own features
+#
+# Speech $i$ is in fold $i \bmod 4$. For each feature you see its mean in each half, and the
+# accuracy of the other features without it.
+
+# %%
+numbers = np.array([speeches.index(row["speech"]) for row in passages])
+eras = np.where(numbers >= len(speeches) // 2, 1, -1)
+
+
+def cross_validated(columns):
+    """The accuracy on held-out speeches, with each column centred and scaled."""
+    right = 0
+    for fold in range(4):
+        kept = numbers % 4 != fold
+        centred = columns - columns[kept].mean(axis=0)
+        spread = centred[kept].std(axis=0)
+        scaled = np.asarray(add_bias(centred / np.where(spread > 0, spread, 1)))
+        weights = np.asarray(train_binary(scaled[kept], eras[kept], 0.5 / kept.sum(), 30))
+        right += np.sum(np.where(scaled[~kept] @ weights > 0, 1, -1) == eras[~kept])
+    return right / len(eras)
+
+
+own = np.array([own_features(text) for text in texts], dtype=float)
+print(f"always newer: {np.mean(eras > 0):.3f}; all your features: {cross_validated(own):.3f}")
+for index, column in enumerate(own.T):
+    older, newer = column[eras < 0].mean(), column[eras > 0].mean()
+    without = cross_validated(np.delete(own, index, axis=1))
+    print(f"feature {index}: older {older:6.2f}, newer {newer:6.2f}; without it {without:.3f}")

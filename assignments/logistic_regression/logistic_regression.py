@@ -229,3 +229,13 @@ def plot_decision_regions(weights: np.ndarray, names: Sequence[str], largest: in
     "current" in the y label. Don't show or close the figure.
     """
     raise NotImplementedError
+
+
+def own_features(text: str) -> list[float]:
+    """Return from 1 to 10 numbers of your own choosing that tell older speeches from newer ones.
+
+    `text` is a passage of about 250 words. Every passage must give the same number of features,
+    all finite. Compute them from `text` alone, and read no file. They are centred and scaled for
+    you, and a bias is added.
+    """
+    raise NotImplementedError

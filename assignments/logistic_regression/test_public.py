@@ -187,3 +187,12 @@ def test_regions_are_labelled():
     assert "bank" in axes.get_xlabel().lower(), 'the x label must hold the word "bank"'
     assert "current" in axes.get_ylabel().lower(), 'the y label must hold the word "current"'
     assert axes.get_legend() is not None or axes.get_figure().legends, "there is no legend"
+
+
+@pytest.mark.question("own_features", weight=0)
+def test_own_features_have_one_shape():
+    """gives each passage the same number of finite features, from 1 to 10"""
+    vectors = [lr.own_features(row["text"]) for row in lr.read_passages()[::100]]
+    assert len({len(vector) for vector in vectors}) == 1, "the passages' vectors differ in length"
+    assert 1 <= len(vectors[0]) <= 10, "there must be from 1 to 10 features"
+    assert np.isfinite(np.array(vectors, dtype=float)).all(), "a feature is not finite"
