@@ -93,6 +93,14 @@ def test_a_given_file_cannot_lean_on_what_does_not_ship(load):
         handout_files(assignment, make_stub(assignment))
 
 
+def test_a_given_file_may_resemble_the_solution_but_not_hold_it(load):
+    body = "def top(self):\n    return self.walls_of_the_whole_maze"
+    assignment = load(HEAD + Q, a=body, util=f"{body}[0]")
+    assert "util.py" in handout_files(assignment, make_stub(assignment))
+    with pytest.raises(FairmarkError, match=r"util\.py, line 2, holds a line of the solution"):
+        handout_files(load(HEAD + Q, a=body, util=body), make_stub(assignment))
+
+
 MAIN = 'if __name__ == "__main__":\n    '
 
 

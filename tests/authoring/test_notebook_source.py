@@ -67,7 +67,11 @@ def test_each_kind_of_cell_ships_as_the_allow_list_says(lab):
         *('fairmark.check("tally")', "print(math.sqrt(tally))"),
         *("def f(x):\n    raise NotImplementedError", 'fairmark.check("f")'),
     ]
-    assert make_stub(assignment).withheld == (4, 10)
+    withheld = [line.partition("lab.ipynb, ")[2] for line in make_stub(assignment).withheld]
+    assert withheld == [
+        "cell 4, whole: def helper(): return 'SECRET'",
+        "cell 10, whole: tally = 'SECRET'",
+    ]
     assert b"SECRET" not in b"".join(handout(assignment).values())
     assert [(each.number, each.checks) for each in assignment.cells if each.checks] == [
         (5, ("tally",)),

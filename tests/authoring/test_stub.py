@@ -143,6 +143,32 @@ def test_a_class_ships_its_fields_and_public_methods(stub):
     )
 
 
+def test_a_header_and_a_method_ship_whole_if_they_are_marked(stub):
+    source = """\
+        # PROVIDED
+        # A licence.
+        '''A maze.'''
+        # Private.
+        class f:
+            # PROVIDED
+            def _cost(self):
+                return 1
+            def solve(self):
+                return 2
+        """
+    assert stub(source).text.splitlines() == [
+        *(
+            "# A licence.",
+            "'''A maze.'''",
+            "",
+            "class f:",
+            "    def _cost(self):",
+            "        return 1",
+        ),
+        *("", "    def solve(self):", "        raise NotImplementedError"),
+    ]
+
+
 def test_markers_keep_scaffolding_and_all_of_it_is_listed(stub):
     made = stub('''\
         import math

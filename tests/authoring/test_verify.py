@@ -105,8 +105,12 @@ FAULTS = {
             return mean([1, 5])
 
         @pytest.mark.question("variance")
-        def test_through_a_fixture(centre):
+        def test_through_a_fixture_that_it_may_use(centre):
             assert variance([centre, centre]) == 0
+
+        @pytest.mark.question("ends")
+        def test_through_a_fixture(centre):
+            assert stats.lowest([centre]) == 3
 
         @pytest.mark.question("variance")
         def test_of_a_private_helper():

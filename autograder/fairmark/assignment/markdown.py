@@ -1,5 +1,6 @@
 """Where a Markdown text's headings and list items are. Code blocks hold neither."""
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -15,6 +16,7 @@ class Heading(Struct, frozen=True):
     end: int
 
 
+@lru_cache(maxsize=4)  # A README is searched for each question.
 def _blocks(text: str) -> "list[Token]":
     from markdown_it import MarkdownIt
 

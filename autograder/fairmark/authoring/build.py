@@ -19,7 +19,7 @@ class Build(Struct, frozen=True):
     stale: tuple[str, ...]  # The files that were missing, different or left over.
     strays: tuple[str, ...]  # The files that someone else put there. They stay, outside the zip.
     scaffolding: tuple[str, ...]  # Each line kept around a hole or above a provided name.
-    withheld: tuple[int, ...]  # The numbers of a notebook's cells that stay behind.
+    withheld: tuple[str, ...]  # Each cell or call of a notebook that stays behind.
 
 
 def build(

@@ -21,7 +21,7 @@ class Code(Struct, frozen=True):
     files: dict[str, str] = {}  # The text of each file that students edit, as in `Assignment`.
     cells: dict[int, str] = {}  # By number: the text of each of a notebook's code cells that ships.
     scaffolding: tuple[str, ...] = ()  # The lines around holes and above provided names.
-    withheld: tuple[int, ...] = ()  # The cells that stay behind, other than tests.
+    withheld: tuple[str, ...] = ()  # A notebook's cells and calls that stay behind, but no tests.
 
     @property
     def text(self) -> str:

@@ -6,13 +6,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from fairmark.assignment import Assignment
-from fairmark.assignment.model import MISTAKES_FILE
 from fairmark.assignment.programs import edited_program, reference_program
 from fairmark.assignment.rules import broken_rules
-from fairmark.authoring.handout import handout_files, untimed
+from fairmark.authoring.handout import handout_files, scan_hints, untimed
 from fairmark.authoring.notebook import make_notebook, notebook_text
 from fairmark.authoring.reference import Reference
-from fairmark.authoring.scan import scan
 from fairmark.authoring.stub import make_stub
 from fairmark.authoring.text import has_notebook
 from fairmark.authoring.trials import (
@@ -39,8 +37,7 @@ def handout_builds(engine: Engine) -> list[str]:
     assignment, stub = engine.assignment, make_stub(engine.assignment)
     handout_files(assignment, stub)
     untimed(engine.public_baseline(mistakes=False), assignment)
-    hints = "\n".join(mistake.hint for mistake in engine.mistakes.all)
-    scan(assignment, stub, {f"the hints of {MISTAKES_FILE}": hints.encode()})
+    scan_hints(engine, stub)
     return []
 
 

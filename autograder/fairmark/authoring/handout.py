@@ -1,5 +1,6 @@
 """Every file of a handout, in memory."""
 
+import functools
 import re
 from contextlib import nullcontext
 from pathlib import Path
@@ -9,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from fairmark.assignment import Assignment
+from fairmark.assignment.model import MISTAKES_FILE
 from fairmark.assignment.settings import SETTINGS_FILE, QuestionSettings, as_toml, read_settings
 from fairmark.assignment.written import load_written
 from fairmark.authoring.bundle import wheel_name
@@ -23,7 +25,7 @@ from fairmark.authoring.trials import points_by_test, tested
 from fairmark.engine import Baseline, Engine
 from fairmark.engine.baseline import DEFAULT_SECONDS
 from fairmark.errors import FairmarkError
-from fairmark.student.manifest import MANIFEST_FILE, Manifest
+from fairmark.student.manifest import Manifest
 
 _IMAGE = re.compile(
     r"""(?:!\[[^\]]*\]\(|<img [^>]*src=")([^\s:)"]+\.(?:png|jpe?g|gif|svg))""", re.I
@@ -35,11 +37,18 @@ def make_handout(
 ) -> dict[str, bytes]:
     """From each path in the handout to its content. It runs the reference and the mistakes,
     on `engine` if one is running already."""
-    files = handout_files(assignment, stub)
-    with nullcontext(engine) if engine else Engine(assignment, sandbox=False) as running:
-        files = with_manifest(files, _manifest(running, stub))
-    scan(assignment, stub, {MANIFEST_FILE: files[MANIFEST_FILE]})  # It has the hints.
-    return files
+    files = functools.cache(lambda: handout_files(assignment, stub))
+    started = nullcontext(engine) if engine else Engine(assignment, sandbox=False, meanwhile=files)
+    with started as running:
+        scan_hints(running, stub)
+        return with_manifest(files(), _manifest(running, stub))
+
+
+def scan_hints(engine: Engine, stub: Code) -> None:
+    hints = "\n".join(mistake.hint for mistake in engine.mistakes.all)
+    scan(
+        engine.assignment, stub, {f"the hints of {MISTAKES_FILE}": hints.encode()} if hints else {}
+    )
 
 
 def handout_files(assignment: Assignment, stub: Code) -> dict[str, bytes]:

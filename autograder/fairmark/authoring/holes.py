@@ -13,6 +13,7 @@ from fairmark.errors import FairmarkError
 from fairmark.syntax import syntax_tree
 
 BEGIN, END = "BEGIN SOLUTION", "END SOLUTION"
+PROVIDED = "# PROVIDED"
 HOLE = "raise NotImplementedError"
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -49,19 +50,34 @@ class Holes:
         if not isinstance(node, ast.ClassDef):
             return f"{text}\n{self._scaffold(node, line + 1) or indent + HOLE}"
         gap = "\n\n" if documented else "\n"
-        for member in filter(self._is_interface, node.body):
-            if isinstance(member, Function | ast.ClassDef):
+        for member in node.body:
+            if self.lines[first_line(member) - 1].strip() == PROVIDED:
+                self._kept += range(first_line(member), last_line(member) + 1)
+                text += "\n" if text.endswith(":") else "\n\n"
+                text, gap = text + indent + statement_text(self.source, member), "\n\n"
+            elif not self._is_interface(member):
+                continue
+            elif isinstance(member, Function | ast.ClassDef):
                 text += ("\n" if text.endswith(":") else "\n\n") + self.stub(member)
                 gap = "\n\n"
             else:
                 text, gap = text + gap + indent + statement_text(self.source, member), "\n"
         return text if documented or "\n" + indent in text else f"{text}\n{indent}pass"
 
+    def header(self, tree: ast.Module) -> str:
+        """The opening comments and the docstring, if the first line asks for them to ship."""
+        if self.lines[1].strip() != PROVIDED or not tree.body:
+            return ""
+        first = tree.body[0]
+        end = last_line(first) + 1 if ast.get_docstring(tree) else first_line(first)
+        self._kept += range(2, end)
+        return "\n".join(self.lines[2:end]).strip("\n")
+
     def whole(self, node: ast.stmt) -> str:
         """A provided statement, with the comment directly above it."""
         comments = {t.start for t in self.tokens if t.type == tokenize.COMMENT}
         first = start = first_line(node)
-        while (first - 1, node.col_offset) in comments:
+        while (first - 1, node.col_offset) in comments and self.lines[first - 1] != PROVIDED:
             first -= 1
         if self.lines[first - 1].strip() and _indent(self.lines[first - 1]):
             first = start  # It may be the commented-out end of a solution.

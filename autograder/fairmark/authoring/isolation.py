@@ -28,9 +28,11 @@ def questions_apart(engine: Engine) -> Iterator[str]:
     jobs = [(_only(reference, q, reach[q.name]), bare(q.name)) for q in alone]
     leaning: set[str] = set()
     unexplained: dict[str, Outcome] = {}
-    for question, result in zip(alone, grade_all(engine, jobs), strict=True):
+    for question, job, result in zip(alone, jobs, grade_all(engine, jobs), strict=True):
+        if failures(engine, result) and question.uses:  # A retry may lend a test what it lacks.
+            [result] = grade_all(engine, [(job[0], bare(question.name, retry=True))])
         missing: dict[str, list[str]] = {}
-        for outcome in failures(engine, result).values():
+        for outcome in failures(engine, result, question.name).values():
             if outcome.verdict is Verdict.NOT_FOUND:
                 missing.setdefault(outcome.reason.split()[0], []).append(outcome.test)
                 leaning.add(outcome.test)
@@ -40,8 +42,8 @@ def questions_apart(engine: Engine) -> Iterator[str]:
         for name, tests in missing.items():
             yield (
                 f'"{question.name}" depends on the student\'s own {name}, which is used, directly '
-                f"or through a fixture, by {named(tests)}.\nWrite the value out, take it from the "
-                "`reference` fixture (hidden tests only), or use a `provided` name."
+                f"or through a fixture, by {named(tests)}.\nAdd its question to `uses`, write the "
+                "value out, or take it from the `reference` fixture (hidden tests only)."
             )
     for fault, tests in _one_at_a_time(engine, reference, reach, leaning):
         unexplained = {test: outcome for test, outcome in unexplained.items() if test not in tests}
@@ -49,14 +51,14 @@ def questions_apart(engine: Engine) -> Iterator[str]:
     if unexplained:
         yield (
             f"A right answer that defines nothing else fails {described(unexplained)}\n"
-            "Let a test use only its question's names and the provided ones, not your helpers."
+            "Let a test use only graded and provided names, not your helpers."
         )
 
 
 def _only(reference: Reference, question: Question, reached: set[str]) -> Program:
     """One question answered rightly, on private copies of what it needs, and nothing else.
 
-    A retry can't help such a student, so here a test that leans on another function shows.
+    Here a test that leans on another function shows.
     """
     assignment = reference.assignment
     changes = reference.breaking(assignment.owners.keys() - reached)

@@ -25,11 +25,10 @@ from fairmark.assignment.statements import (
 )
 from fairmark.assignment.written import MARKER
 from fairmark.authoring.code import Code, Piece, join
-from fairmark.authoring.holes import Holes, blank, resembles_marker
+from fairmark.authoring.holes import PROVIDED, Holes, blank, resembles_marker
 from fairmark.errors import FairmarkError
 from fairmark.syntax import syntax_tree
 
-PROVIDED = "# PROVIDED"
 NEAR_PROVIDED = re.compile(r"(?m)^\s*#\W*(PROVID\w*\b.*|(?i:provided?)\W*)$")
 # Any other method may be a step of the answer, as `model.fit(table)` is.
 _ONLY_SHOWING = "bar barh describe head hist info plot scatter show tail"
@@ -70,7 +69,7 @@ def notebook_stub(assignment: Assignment) -> Code:
         files={assignment.first_file: source},
         cells={cell.number: text for cell, text in shipped.items()},
         scaffolding=tuple(line for cell in cells for line in cell.scaffolding),
-        withheld=tuple(cell.number for cell in cells if cell not in shipped),
+        withheld=tuple(line for cell in cells for line in cell.withheld),
     )
 
 
@@ -102,6 +101,7 @@ class _Cell:
         self._source = as_python(cell, assignment.reference_file)
         self.tree = syntax_tree(self._source)
         self.scaffolding: list[str] = []
+        self.withheld: list[str] = []  # What the author may have expected to ship.
         self._is_provided = cell.source.lstrip().partition("\n")[0].strip() == PROVIDED
         self._check_markers()
 
@@ -117,7 +117,9 @@ class _Cell:
     def stub(self, wanted: set[str]) -> str | None:
         """Its text in the handout, if it ships. `wanted` is what other shipped code needs."""
         holes = Holes(self._source, lambda line: f"{self.place}, line {line}")
-        text = self._stub(holes, wanted)
+        self.withheld = []
+        if (text := self._stub(holes, wanted)) is None:
+            self.withheld = [f"{self.place}, whole: {holes.lines[self.tree.body[0].lineno]}"]
         self.scaffolding = [] if self._is_provided else holes.scaffolding
         return text
 
@@ -161,6 +163,8 @@ class _Cell:
                 yield Piece(node, holes.whole(node))
             elif isinstance(node, ast.Expr) and getattr(node.value, "id", "") in self._open:
                 yield Piece(node, ast.unparse(node))
+            elif isinstance(node, ast.Expr):
+                self.withheld.append(f"{holes.place(node.lineno)}: {holes.lines[node.lineno]}")
 
     def _blank(self, holes: Holes, node: ast.stmt, seen: set[str]) -> str:
         if isinstance(node, DEFINITIONS):

@@ -17,8 +17,7 @@ from fairmark.assignment.outline import IMPORTS, bound_names, mentioned_names, r
 from fairmark.assignment.statements import first_line, last_line
 from fairmark.assignment.written import load_written
 from fairmark.authoring.code import Code
-from fairmark.authoring.holes import Function
-from fairmark.authoring.notebook_stub import PROVIDED
+from fairmark.authoring.holes import PROVIDED, Function
 from fairmark.errors import FairmarkError
 from fairmark.syntax import syntax_tree
 from fairmark.text import read_text
@@ -52,6 +51,8 @@ def scan(assignment: Assignment, stub: Code, files: Mapping[str, bytes]) -> None
         for secret in secrets:
             applies = (secret.in_tests or not is_test) and (secret.in_given or not is_given)
             if applies and (offset := text.find(secret.text)) >= 0:
+                if is_given and not _is_whole_lines(source, secret.text):
+                    continue
                 place = _place(assignment, name, source, offset, secret.text)
                 leaks.append(f"{place}, holds {secret.what} from {secret.place}.")
     if leaks:
@@ -60,6 +61,13 @@ def scan(assignment: Assignment, stub: Code, files: Mapping[str, bytes]) -> None
             + "".join(f"  {leak}\n" for leak in leaks[:10])
             + "Take each out, or reword it. Nothing was written."
         )
+
+
+def _is_whole_lines(source: str, secret: str) -> bool:
+    """A given module may well have a longer statement that begins the same way."""
+    lines = [_squeeze(line) for line in source.split("\n")]
+    ends, text = set(itertools.accumulate(map(len, lines))), "".join(lines)
+    return any(found.end() in ends for found in re.finditer(re.escape(secret), text))
 
 
 def _place(assignment: Assignment, name: str, source: str, offset: int, secret: str) -> str:
@@ -167,7 +175,7 @@ def _takes_input(node: ast.stmt, function: Function) -> bool:
 def _code(text: str, place: Place, what: str, lines: bool = False) -> Iterator[Secret]:
     for function, body, source in _functions(text):
         if len(text := _span(source, body[0], body[-1])) >= BODY:
-            yield Secret(text, what, place(body[0].lineno))
+            yield Secret(text, what, place(body[0].lineno), in_given=len(text) >= LINE)
         for node in _work(function) if lines else ():
             text = _span(source, node, node)
             if [node] != body and len(text) >= LINE and _takes_input(node, function):

@@ -75,7 +75,9 @@ class _FileStub:
         docstring = f'"""{title}"""'
         if (is_script or self._is_tests) and ast.get_docstring(self._tree):
             docstring = statement_text(source, self._tree.body[0])
-        self.text = f"{docstring}\n\n{join(self.pieces)}".rstrip() + "\n"
+        self.text = (
+            f"{self.holes.header(self._tree) or docstring}\n\n{join(self.pieces)}".rstrip() + "\n"
+        )
 
     def _pieces(self) -> tuple[Piece, ...]:
         holes, body = self.holes, self._tree.body

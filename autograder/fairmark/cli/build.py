@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
             if done.scaffolding:
                 echo("\n  ".join(["They will see these lines of the solution:", *done.scaffolding]))
             if done.withheld:
-                print(f"These cells stay behind: {', '.join(map(str, done.withheld))}.")
+                echo("\n  ".join(["These stay behind, unless you mark them:", *done.withheld]))
         elif done.stale:
             print(f"{done.folder} is stale: {', '.join(done.stale)}. Build {source} again.")
         elif not done.strays:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fairmark.assignment.outline import DEFINITIONS, IMPORTS, bound_names, mentioned_names
 from fairmark.assignment.statements import free_names, statement_text
-from fairmark.authoring.notebook_stub import PROVIDED
+from fairmark.authoring.holes import PROVIDED
 from fairmark.formats.converted.graded_names import GradedNames
 from fairmark.formats.converted.markers import plain_comment
 from fairmark.syntax import syntax_tree

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from fairmark.assignment import notebook
 from fairmark.assignment.statements import first_line, last_line
 from fairmark.authoring import holes
-from fairmark.authoring.notebook_stub import NEAR_PROVIDED, PROVIDED
+from fairmark.authoring.notebook_stub import NEAR_PROVIDED
 from fairmark.splitting import statements
 
 
@@ -30,7 +30,7 @@ def with_markers(lines: list[str], hidden: Collection[int], hints: Mapping[int, 
 
     Lines count from 1, and a hole ends where its block does.
     """
-    text, hole = [PROVIDED], None
+    text, hole = [holes.PROVIDED], None
     for number, line in enumerate([*lines, ""], 1):
         indent = line[: len(line) - len(line.lstrip())]
         is_code = line.strip()[:1] not in "#"
