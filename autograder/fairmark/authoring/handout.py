@@ -99,7 +99,8 @@ def untimed(baseline: Baseline, assignment: Assignment) -> Baseline:
                 "the question."
             )
     usual = {s: replace(e, seconds=DEFAULT_SECONDS) for s, e in baseline.expected.items()}
-    return replace(baseline, expected=usual)
+    tests = tuple(replace(test, digest="") for test in baseline.tests)  # Line endings change it.
+    return replace(baseline, tests=tests, expected=usual)
 
 
 def shown_images(markdown: str) -> set[str]:
