@@ -74,6 +74,7 @@ def test_a_forbidden_thing_is_found_on_its_line(question, rule, line, code):
         ("sorted", "def other(xs):\n return sorted(xs)\ndef f(xs):\n return other(xs)"),
         ("sort", "class Tree:\n def sort(self): return 1\n def top(self): return self.sort()"),
         ("heapq", "import heapq\ndef f(xs):\n return xs"),
+        ("numpy", "import numpy as np\ndef f(xs: np.ndarray) -> np.ndarray:\n return xs"),
         ("for", "def given():\n for x in 'a': pass\ndef f():\n return given()"),
         ("for", "v = [x for x in 'ab']\nfor x in v:\n print(x)"),
         ("recursion", "def f(xs):\n f = 0\n return f"),

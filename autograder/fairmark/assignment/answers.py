@@ -110,7 +110,7 @@ class Modules(Generic[Place]):
                 break
 
     def uses(self, module: str, index: int) -> Iterator[Use]:
-        """Every name that a statement reads, seen through scopes and imports."""
+        """Every name that a statement reads outside annotations, seen through scopes and imports."""
         Scope = tuple[ast.AST, set[str], dict[str, tuple[str, ...]]]
         pending: list[tuple[ast.AST, tuple[Scope, ...]]] = [(self.trees[module][index][0], ())]
         while pending:
@@ -130,7 +130,9 @@ class Modules(Generic[Place]):
             outer = tuple(scope for scope in scopes if not isinstance(scope[0], ast.ClassDef))
             inner = ((node, names, _imports(inside, module)), *outer) if inside else scopes
             within = set(inside)
-            pending += [(c, inner if c in within else scopes) for c in ast.iter_child_nodes(node)]
+            types = getattr(node, "annotation", None), getattr(node, "returns", None)
+            children = (child for child in ast.iter_child_nodes(node) if child not in types)
+            pending += [(child, inner if child in within else scopes) for child in children]
 
     def _global(
         self, module: str, path: tuple[str, ...], before: int | None, hops: int = 0
