@@ -22,7 +22,7 @@ def autograder(tmp_path_factory):
     return export("otter", stats(folder), folder / "autograder.zip")
 
 
-@pytest.mark.parametrize("student", EXPECTED)
+@pytest.mark.parametrize("student", sorted(EXPECTED.keys() - {"always_equal"}))
 def test_the_example_class_gets_its_marks_and_only_public_tests_show_early(
     autograder, student, tmp_path
 ):

@@ -195,7 +195,8 @@ def step(
                     loop.run_until_complete(in_the_loop())
         except BaseException as error:
             note(error)
-    return _sendable(report | {name: stream.take() for name, stream in streams.items()})
+        report.update((name, stream.take()) for name, stream in streams.items())
+    return _sendable(report)
 
 
 def _sendable(value: Any) -> Any:
