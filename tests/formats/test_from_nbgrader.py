@@ -222,6 +222,8 @@ def test_a_locked_cell_is_restored_with_a_word_and_replacing_its_names_is_flagge
     wrong = "square = lambda n: 0"
     notebook("source", SQUARE)
     notebook("submitted/reuses", f"{SQUARE}\nN = 5\n{given.partition('N')[0]}")
+    tidy = "class P:\n    def __eq__(s, o): return s.x == o.x\n    def __del__(s): s.x"
+    notebook("submitted/own_class", f"{SQUARE}\n{tidy}")
     notebook("submitted/helper", f"{wrong}\nsame = lambda a, b: None")
     notebook("submitted/constant", f"{wrong}\nN = 0")
     notebook("submitted/shown", "def square(n): __import__('sys').displayhook(2)")
@@ -229,6 +231,7 @@ def test_a_locked_cell_is_restored_with_a_word_and_replacing_its_names_is_flagge
     graded = grade(tmp_path / "source/ps1", tmp_path / "submitted", tmp_path / "out")
     assert {student: (m.total, bool(m.flags)) for student, m in graded.marks.items()} == {
         "reuses": (4, False),
+        "own_class": (4, False),
         "helper": (2, True),
         "constant": (2, True),
         "shown": (2, False),
@@ -258,6 +261,8 @@ def test_what_a_student_wrote_near_a_placeholder_reaches_the_marker(tmp_path):
     }
     for student, cells in work.items():
         write_notebook(tmp_path / f"submitted/{student}/ps1/p.ipynb", [*cells, *after])
+    for folder in ("source", "submitted/untouched"):
+        (tmp_path / folder / "ps1/logo.png").write_bytes(b"staff's picture")
     graded = grade(tmp_path / "source/ps1", tmp_path / "submitted", tmp_path / "out")
     assert {s for s, marks in own_marks(graded).items() if marks["why"] == 0} == {"untouched"}
     with open_gradebook(tmp_path / "out") as book:

@@ -60,9 +60,12 @@ def document_digests(submission: Submission, unowned: Sequence[Attachment]) -> d
 
 
 def _documents(submission: Submission) -> list[File]:
-    """The files that may hold an answer in words or pictures, and are neither code nor text."""
-    files = (file for file in submission.files if not came_with_handout(file))
-    return [file for file in files if file.base.lower().endswith((*_SHOWN, *_UNSHOWN))]
+    return [file for file in submission.files if is_document(file) and not came_with_handout(file)]
+
+
+def is_document(file: File) -> bool:
+    """Whether it may hold an answer in words or pictures, and is neither code nor text."""
+    return file.base.lower().endswith((*_SHOWN, *_UNSHOWN))
 
 
 def _all(submission: Submission) -> Iterator[tuple[list[str], Attachment]]:

@@ -74,6 +74,7 @@ class Work(Struct, frozen=True):
     notes: tuple[str, ...] = ()
     answers: dict[str, str] = {}
     unreadable: str = ""  # Why there is no program, if the reader knows better than intake.
+    given: tuple[File, ...] = ()  # Staff's own files, handed back as they were.
 
 
 class Person(Struct, frozen=True, gc=False):

@@ -33,13 +33,14 @@ def read_attempt(
         contents = open_files(attempt.files, wanted)
     except FairmarkError as error:
         contents = Contents(list(attempt.files), [], dict.fromkeys(attempt.files, str(error)))
-    reading = _Reading(contents, wanted, score)
+    reading, files = _Reading(contents, wanted, score), contents.plain
     if wanted.reader:
         work = wanted.reader(contents)
         program, answers, unreadable = work.program, work.answers, work.unreadable
         reading.notes += work.notes
         reading.fates |= dict.fromkeys(work.used, (Fate.GRADED, ""))
         reading.begun = program is not None
+        files = tuple(file for file in files if file not in work.given)
     else:
         program, answers, unreadable = reading.program(), reading.answers(), ""
         if program and code_size(program) > MAX_CODE_BYTES:
@@ -51,7 +52,7 @@ def read_attempt(
         "" if program else unreadable or _why_unreadable(contents),
         (*reading.notes, *(reading.losses[:5] if program else ())),
         answers,
-        contents.plain,
+        files,
         begun=program is not None and reading.begun,
         damaged=bool(reading.losses or unreadable),
     )

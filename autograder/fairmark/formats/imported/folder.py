@@ -11,6 +11,7 @@ from typing import Any
 
 from fairmark.errors import FairmarkError
 from fairmark.intake import File
+from fairmark.intake.attachments import is_document
 from fairmark.intake.documents import Block
 from fairmark.intake.files import MIB
 from fairmark.intake.notebook_code import Graded, counted_cells
@@ -51,6 +52,17 @@ def beside(document: File, files: Iterable[File]) -> Files:
     inside = (file for file in files if file.name.startswith(folder) and file is not document)
     named = {file.name.removeprefix(folder): file for file in inside}
     return {name: file for name, file in named.items() if ".zip/" not in name.lower()}
+
+
+def handed_back(beside: Files, support: Files) -> tuple[File, ...]:
+    """The assignment's own pictures and PDFs, which a marker must not take for an answer."""
+    same = []
+    for name in beside.keys() & support.keys():
+        theirs, ours = beside[name], support[name]
+        with contextlib.suppress(FairmarkError):
+            if is_document(theirs) and theirs.size == ours.size and theirs.read() == ours.read():
+                same.append(theirs)
+    return tuple(same)
 
 
 def _stored(blocks: Sequence[Block]) -> bytes:

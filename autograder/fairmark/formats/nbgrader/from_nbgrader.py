@@ -15,7 +15,7 @@ from msgspec import structs
 from fairmark.errors import FairmarkError
 from fairmark.formats.imported import course
 from fairmark.formats.imported.course import PREVIEW, as_markdown
-from fairmark.formats.imported.folder import beside, program_of
+from fairmark.formats.imported.folder import beside, handed_back, program_of
 from fairmark.formats.imported.session import KERNEL, Ran, Session
 from fairmark.formats.nbgrader.source import Master, Options, read_notebook, read_options
 from fairmark.gradebook import Scheme, number
@@ -151,7 +151,8 @@ def _work(
                 )
             elif master.locked and master.kind == "code":
                 notes += _undone(master, cells[id], name)
-    return Work(program, (*(d.file for d in found.values()), *used), tuple(notes), answers)
+    used = [*(document.file for document in found.values()), *used]
+    return Work(program, tuple(used), tuple(notes), answers, given=handed_back(others, support))
 
 
 def _matched(notebooks: Notebooks, documents: Sequence[Document]) -> dict[str, Document]:

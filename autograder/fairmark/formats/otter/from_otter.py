@@ -18,7 +18,7 @@ from fairmark import splitting
 from fairmark.engine.verdicts import unconfirmed
 from fairmark.errors import FairmarkError
 from fairmark.formats.imported import course
-from fairmark.formats.imported.folder import Files, beside, program_of
+from fairmark.formats.imported.folder import Files, beside, handed_back, program_of
 from fairmark.formats.imported.session import Ran, Session
 from fairmark.formats.otter import source, written
 from fairmark.formats.otter.source import Case, Config, TestFile
@@ -137,7 +137,7 @@ def _work(name: str | None, support: Files, exported: list[Exported], contents: 
     if regions and not exported:
         notes.append("This total leaves out the questions that are marked by hand.")
     answers = {e.name: written.answer(e, exported, regions) for e in exported if e.manual}
-    return Work(program, (best.file, *used), tuple(notes), answers)
+    return Work(program, (best.file, *used), tuple(notes), answers, given=handed_back(own, support))
 
 
 def _seeding(config: Config) -> str:
