@@ -111,6 +111,12 @@ def test_a_handle_does_not_answer_for_plain_data(engine):
     assert verdicts(engine, liar)["string_method"].verdict is Verdict.UNCONFIRMED
 
 
+@pytest.mark.parametrize("cls", ["bool", "ValueError"])
+def test_a_class_does_not_pose_as_a_method(engine, cls):
+    liar = f"class Word:\n    startswith = {cls}\ndef word(): return Word()"
+    assert verdicts(engine, liar)["string_method"].verdict is Verdict.UNCONFIRMED
+
+
 def test_a_provided_class_is_compared_by_our_copy_of_it(engine):
     patch = "Point.__eq__ = lambda a, b: a.y == b.y\ndef moved(point): return point"
     assert verdicts(engine, patch)["provided_class"].verdict is Verdict.UNCONFIRMED

@@ -6,9 +6,11 @@ from msgspec import structs
 
 from fairmark.engine import outcomes
 from fairmark.engine.audit.auditor import Auditor, Finding
+from fairmark.engine.audit.rules import LAZY
 from fairmark.engine.baseline import Baseline
 from fairmark.engine.loading import Loader, Stage
 from fairmark.engine.running import Case
+from fairmark.engine.verdicts import unconfirmed
 from fairmark.records import Outcome
 from fairmark.sandbox.meter import Stop
 
@@ -26,9 +28,13 @@ class Audit:
         """Call this before the worker has held a hidden test. It doesn't yet know which tests
         hang, so it hurries."""
         took = [self._baseline.expected[case.address[0]].audit_took for case in cases]
+        lazy = LAZY in self._baseline.allowed
         self._run(
-            [c._replace(seconds=c.seconds / 20 + 5 * t) for c, t in zip(cases, took, strict=True)]
+            [c._replace(seconds=c.seconds / 20 + 5 * t) for c, t in zip(cases, took, strict=True)],
+            lazy,
         )
+        if lazy:  # That shortcut may confirm a pass, but not contradict one.
+            self._findings = {test: f for test, f in self._findings.items() if not f.fault}
 
     def confirmed(self, cases: Sequence[Case], found: Mapping[str, Outcome]) -> dict[str, Outcome]:
         """As in the run, a test may pass in the suite's order or else alone."""
@@ -51,11 +57,12 @@ class Audit:
                 self._run([case])
         return {c.address[0]: self._judged(found[c.address[0]]) for c in passes}
 
-    def _run(self, cases: Sequence[Case]) -> None:
+    def _run(self, cases: Sequence[Case], lazy: bool = False) -> None:
+        allowed = self._baseline.allowed if lazy else self._baseline.allowed - {LAZY}
         if cases:
             try:
                 with self._loader.fresh(Stage.AUDIT) as worker:
-                    findings = self._auditor.audit(worker, cases, self._baseline.allowed)
+                    findings = self._auditor.audit(worker, cases, allowed)
             except Stop:
                 return
             passed = {test: f for test, f in self._findings.items() if not f.fault}
@@ -70,4 +77,4 @@ class Audit:
                 lower = min(outcome, audited, key=lambda each: each.earned)
                 return structs.replace(lower, measured=audited.measured)
             fault = f"it scores {finding.score.measured:.4g}"
-        return outcomes.unconfirmed(outcome, fault) if fault else outcome
+        return unconfirmed(outcome, fault) if fault else outcome

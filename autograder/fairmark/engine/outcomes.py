@@ -8,7 +8,6 @@ from msgspec import structs
 from fairmark.engine.running import Case, Ran
 from fairmark.engine.submission import Submission
 from fairmark.engine.verdicts import STOPS
-from fairmark.engine.verdicts import unconfirmed as unconfirmed
 from fairmark.records import Figure, Outcome, Verdict
 from fairmark.testing.fixtures import Score
 

@@ -15,6 +15,7 @@ from fairmark.assignment.model import MISTAKES_FILE
 from fairmark.assignment.programs import mistake_target, reference_program
 from fairmark.engine import outcomes
 from fairmark.engine.audit.auditor import Finding, Findings
+from fairmark.engine.audit.rules import HAS_HUGE, LAZY
 from fairmark.engine.baseline import (
     BARE,
     COLLECTING,
@@ -141,7 +142,19 @@ class _Reference:
                 again = auditor.audit(worker, cases := kept, findings.allowed).by_test
             needy = Finding("it depends on a test that is not audited")
             findings.by_test |= {test: needy for test in again if again[test].fault}
+        if HAS_HUGE in findings.allowed and self._is_quicker_lazily(loader, kept, findings):
+            findings.allowed.add(LAZY)
         return findings
+
+    def _is_quicker_lazily(self, loader: Loader, cases: list[Case], eager: Findings) -> bool:
+        """Tests that only index a huge dictionary, or pass it back, need no copy of it."""
+        assert self._examiner.auditor
+        took = sum(eager.by_test[case.address[0]].seconds for case in cases)
+        cases = [case._replace(seconds=took) for case in cases]
+        with loader.fresh(Stage.AUDIT) as worker:
+            found = self._examiner.auditor.audit(worker, cases, eager.allowed | {LAZY}).by_test
+        passed = [finding.seconds for finding in found.values() if not finding.fault]
+        return len(passed) == len(cases) and sum(passed) < took
 
     def run(self, loader: Loader, *, public: bool) -> None:
         runner = self._examiner.runner(loader, public)

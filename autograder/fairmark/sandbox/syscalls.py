@@ -42,6 +42,7 @@ def compile_filter() -> bytes:
     import pyseccomp as seccomp
 
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.ENOSYS))
+    rules.set_attr(seccomp.Attr.CTL_OPTIMIZE, 2)  # A tree, which the kernel loads sooner.
 
     def add(action: int, names: str, *conditions: object) -> None:
         for name in names.split():

@@ -19,7 +19,7 @@ import msgspec
 from fairmark.engine.audit import raised
 from fairmark.engine.audit.codec import Codec
 from fairmark.engine.audit.handle import OPERATIONS
-from fairmark.engine.audit.messages import LARGE, Reply, Request, Value
+from fairmark.engine.audit.messages import HUGE, LARGE, PLAIN_CLASSES, Reply, Request, Value
 from fairmark.engine.run import modules, submission, tests
 from fairmark.engine.run.explain import Interrupted
 from fairmark.sandbox import output_capture, serving
@@ -73,6 +73,8 @@ class Objects:
         is_mixed = isinstance(value, int | str)  # With Enum, as in IntEnum.
         if isinstance(value, type) and issubclass(value, BaseException):
             member = " ".join(class_names(value))
+        elif type(value) is type and value in PLAIN_CLASSES.values():
+            member = value.__name__
         return [
             id(value),
             list(class_names(type(value))),
@@ -184,7 +186,8 @@ def answer(request: Request, decode: Callable[[bytes], Any], action: Callable[..
                 before = {place: _fingerprint(values[place]) for place in request.watched}
                 result = action(*args, **kwargs)
             reply.several = type(result) is tuple and len(result) <= _MOST_PARTS
-            reply.values = [_value(part) for part in (result if reply.several else [result])]
+            parts = result if reply.several else [result]
+            reply.values = [_value(part, request.lazy) for part in parts]
         except MemoryError:
             raise
         except BaseException as error:
@@ -210,7 +213,16 @@ def _fingerprint(value: object) -> bytes:
     return found
 
 
-def _value(value: object) -> Value:
+def is_huge(value: Any) -> bool:
+    if type(value) is not dict:
+        return False
+    inner = (len(part) for part in value.values() if type(part) in (dict, list))
+    return len(value) > HUGE or sum(inner) > HUGE
+
+
+def _value(value: object, lazy: bool = False) -> Value:
+    if lazy and is_huge(value):
+        return Value(CODEC.encode_handle(value), False)
     CODEC.simple = CODEC.exact = True
     try:
         data = CODEC.encode(value)

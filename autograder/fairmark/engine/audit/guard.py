@@ -33,15 +33,17 @@ class Guard:
         if event in _STARTS:
             raise Unauditable("it starts another process")
         if event in _READS and isinstance(arguments[0], str | bytes | os.PathLike):
-            self._opened(os.path.abspath(os.fsdecode(arguments[0])))
+            only_writes = event == "open" and bool(arguments[2] & os.O_WRONLY)
+            self._opened(os.path.abspath(os.fsdecode(arguments[0])), only_writes)
         elif event == "pickle.find_class" and self._met_worker_file:
             raise Unauditable("it unpickles a file that the submission may have written")
         elif event == "exec" and not _is_harmless():
             raise Unauditable("it evaluates code")
 
-    def _opened(self, path: str) -> None:
+    def _opened(self, path: str, only_writes: bool) -> None:
         theirs = path.startswith(self._writable) and f"{os.sep}data{os.sep}" not in path
-        if path in self._sources or (theirs and path.endswith((".py", ".pyc", ".so"))):
+        is_code = path.endswith((".py", ".pyc", ".so")) and not only_writes
+        if path in self._sources or (theirs and is_code):
             raise Unauditable("it reads the submission's source")
         self._met_worker_file |= theirs
         self.read.add(path)

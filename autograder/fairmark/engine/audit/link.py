@@ -15,7 +15,7 @@ from typing import Any
 from fairmark.engine.audit import raised
 from fairmark.engine.audit.codec import Codec
 from fairmark.engine.audit.handle import Handle
-from fairmark.engine.audit.messages import Reply, Request, Value
+from fairmark.engine.audit.messages import PLAIN_CLASSES, Reply, Request, Value
 
 Origin = tuple[str, str]
 _TYPES = {f"builtins.{cls.__name__}": cls for cls in vars(types).values() if type(cls) is type}
@@ -116,7 +116,7 @@ class Link(ABC):
         if type(value) in (int, str):
             return _enum_member(names[0].rpartition(".")[2], member, value)
         if cls is type and member:
-            return self.exception_class(member.split())
+            return PLAIN_CLASSES.get(member) or self.exception_class(member.split())
         if (handle := self._handles.get(int(number))) is None:
             handle = self._handles[number] = Handle(self, number, names, self._origin)
         elif self._origin[0] != (known := handle._far_origin)[0]:

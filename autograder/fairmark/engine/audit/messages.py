@@ -5,6 +5,9 @@ from msgspec import Struct
 from fairmark.engine.audit.raised import Raised
 
 LARGE = 2**15  # Bytes. A larger value stays in the worker too, and so crosses only once.
+HUGE = 20_000  # Entries of a dictionary, with those of its values.
+# As values, these cross by name.
+PLAIN_CLASSES = {c.__name__: c for c in (bool, int, float, str, list, tuple, set, dict, type(None))}
 
 
 class Request(Struct, array_like=True):
@@ -13,6 +16,7 @@ class Request(Struct, array_like=True):
     watched: list[int]  # The places among those values whose changes to report.
     kept: list[tuple[int, int]]  # A place, and the number under which to keep its value.
     dropped: list[int]
+    lazy: bool = False  # Whether a huge dictionary is to stay in the worker, behind a handle.
 
 
 class Value(Struct, array_like=True):

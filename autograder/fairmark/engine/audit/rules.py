@@ -17,6 +17,7 @@ from fairmark.engine.audit.link import Link, Origin, set_state
 from fairmark.engine.audit.messages import LARGE, Request, Value
 
 _MOST_KEPT, _MOST_LOOKS, _STREAK = 32, 3, 256
+HAS_HUGE, LAZY = "some result is a huge dictionary", "huge dictionaries stay in the worker"
 _EDITS = "some test edits a large value"
 _ALWAYS = {*READING, "getattr", "default", "deepcopy"}
 
@@ -51,7 +52,12 @@ class AuditLink(Link):
                 return any(item == args[0] for item in super().operate(handle, "iter"))
             name = handle._far_classes[0].rpartition(".")[2] if handle._far_classes else "value"
             raise TypeError(f"it gave a {name} of its own where the reference gives plain data")
-        return super().operate(handle, operation, *args, **kwargs)
+        found = super().operate(handle, operation, *args, **kwargs)
+        # A real class can be called without leave, so it could pose as a method of plain data.
+        is_class = operation == "getattr" and issubclass(type(found), type)
+        if is_class and not self._allows(handle._far_origin, f"class {args[0]}"):
+            raise TypeError(f"its attribute {args[0]} is a class, and the reference's is not")
+        return found
 
     def _allows(self, origin: Origin, liberty: str) -> bool:
         """Whatever the reference needs is allowed from then on."""
@@ -100,7 +106,7 @@ class AuditLink(Link):
     def pack(
         self, request: Request, origin: Origin, args: list[Any], kwargs: dict[str, Any]
     ) -> None:
-        self._streak = None, 0
+        self._streak, request.lazy = (None, 0), LAZY in self.allowed
         for number in request.dropped:
             self._ahead.pop(number, None)
         values = [*args, *kwargs.values()]
@@ -128,6 +134,8 @@ class AuditLink(Link):
         found = super().unpack(value)
         if value.number > 0:
             self._keep(found, value.number, large=len(value.data) >= LARGE)
+            if self.learning and answering.is_huge(found):
+                self.allowed.add(HAS_HUGE)
         return found
 
     def _keep(self, value: object, number: int, large: bool) -> None:

@@ -72,7 +72,7 @@ class _Factory:
 
 def _build_defaultdict(factory: Any, items: Any) -> Any:
     return collections.defaultdict(
-        None if factory is None else _Factory(factory), only(items, dict)
+        _Factory(factory) if hasattr(type(factory), "_far") else factory, only(items, dict)
     )
 
 
