@@ -49,7 +49,7 @@ PEERS = {
     "review pages, one": "pytest",
     "review pages, class": "review pages, one",
 }
-TARGETS = {"fairmark --help": 1, "check": 1.5}
+TARGETS = {"fairmark --help": 1, "check": 1.2}
 
 
 def cpu_seconds() -> float:

@@ -16,8 +16,12 @@ def digests(files):
 
 @pytest.mark.parametrize("source", SOLUTIONS, ids=lambda source: source.name)
 def test_it_verifies_its_tests_kill_every_mutant_and_its_handout_is_current(source, monkeypatch):
-    made = {}  # Keep the handout that verify makes: a build would run every mistake again.
-    monkeypatch.setattr(conditions, "make_handout", lambda *args: made.update(make_handout(*args)))
+    made = {}  # Make the handout on verify's engine: a build would start another.
+
+    def keep(engine, stub):
+        made.update(make_handout(engine.assignment, stub, engine))
+
+    monkeypatch.setattr(conditions, "scan_hints", keep)
     report = fairmark.verify(source, mutants=True)
     assert report.passed, report.text
     committed = read_folder(source.parents[1] / "assignments" / source.name)
