@@ -108,7 +108,7 @@ class Examiner:
             audit = Audit(self.auditor, loader, self.baseline)
             audit.begin(cases)
             found |= stage(hidden)
-            found |= audit.confirmed([case for case in cases if case.address[0] in found], found)
+            found |= audit.confirmed([case for case in cases if case.id in found], found)
         else:
             found |= stage(hidden)
         runs: dict[str, list[Outcome]] = {name: [] for name in asked}

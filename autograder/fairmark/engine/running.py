@@ -1,7 +1,6 @@
 """The run, from the trusted side: tests in the suite's order, and then each failure alone."""
 
 import contextlib
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -24,6 +23,10 @@ class Case(NamedTuple):
     shared: tuple[str, ...] = ()
     hurried: float = 0  # The time for another go, once it has run out of time.
     variables: tuple[tuple[str, str], ...] = ()  # Those that its question grades.
+
+    @property
+    def id(self) -> str:
+        return self.address[0]
 
 
 class Ran(NamedTuple):
@@ -56,7 +59,7 @@ class Runner:
         self, cases: Sequence[Case] | None = None, *, alone: bool = False, last: bool = False
     ) -> Iterator[tuple[Worker, Collected]]:
         """A fork of the submission that has collected these tests, or else describes them all."""
-        unwanted = [*self._functions - {function_of(case.address[0]) for case in cases or ()}]
+        unwanted = [*self._functions - {function_of(case.id) for case in cases or ()}]
         while True:
             with self._loader.fresh(
                 self._stage, last=last and self._stage is Stage.HIDDEN
@@ -87,7 +90,7 @@ class Runner:
                     while waiting and not worker.broken:
                         if put_off(case := waiting.pop(0)):
                             continue
-                        ran = found[case.address[0]] = self.test(worker, case, waiting[:1])
+                        ran = found[case.id] = self.test(worker, case, waiting[:1])
                         self._loader.hanging |= {case.question} if ran.timed_out else set()
                         failed += [] if ran.passed else [case]
                         if ran.report.spoilt or (failed and first_failure):
@@ -95,12 +98,12 @@ class Runner:
                     if forgeable and not worker.broken:
                         self._look_for_forgeries(worker, forgeable)
             except Stop as stop:  # It can't be loaded, or no test can be collected beside it.
-                return found | {case.address[0]: Ran(Report("crashed"), stop) for case in waiting}
+                return found | {case.id: Ran(Report("crashed"), stop) for case in waiting}
             if first_failure:
                 self.again_alone(failed, found)
                 if not all(ran.passed for ran in found.values()):
                     return found
-        return self.again_alone([case for case in cases if case.address[0] in found], found)
+        return self.again_alone([case for case in cases if case.id in found], found)
 
     def _look_for_forgeries(self, worker: Worker, used: Sequence[str]) -> None:
         with contextlib.suppress(Stop):
@@ -109,41 +112,26 @@ class Runner:
 
     def again_alone(self, cases: Sequence[Case], found: dict[str, Ran]) -> dict[str, Ran]:
         """This run also records the calls, so a failure takes its words from it."""
-        failed = [
-            case._replace(seconds=case.hurried) if ran.timed_out else case
-            for case in cases
-            if not (
-                (ran := found[case.address[0]]).passed
-                or ran.report.score
-                or ran.report.ending == "missing"
-            )
-        ]
-
-        def key(case: Case) -> tuple[object, ...]:
-            """Those with the same shared fixtures set them up once."""
-            parent = case.address[0].partition("[")[0].rpartition("::")[0]
-            return (parent, case.shared) if self._loader.forks else case.address
-
-        groups = [list(group) for _, group in itertools.groupby(sorted(failed, key=key), key)]
-        for waiting in groups:
+        groups: dict[object, list[Case]] = {}  # Each sets up its shared fixtures once.
+        for case in cases:
+            ran, parent = found[case.id], case.id.partition("[")[0].rpartition("::")[0]
+            if not (ran.passed or ran.report.score or ran.report.ending == "missing"):
+                group = groups.setdefault((parent, case.shared) if self._loader.forks else case, [])
+                group.append(case._replace(seconds=case.hurried) if ran.timed_out else case)
+        for number, waiting in enumerate(groups.values(), 1):
             with contextlib.suppress(Stop):
                 while waiting:
-                    with self.session(waiting, alone=True, last=waiting is groups[-1]) as (
-                        worker,
-                        _,
-                    ):
-                        while waiting and not worker.broken:
-                            case = waiting.pop(0)
-                            # The parent of a fork can say how it died, and in which call.
-                            crashed = (
-                                self._loader.forks
-                                and found[case.address[0]].report.ending == "crashed"
-                            )
-                            alone = self.test(
-                                worker, case, waiting[:1], split=bool(waiting) or crashed
-                            )
-                            found[case.address[0]] = _better(found[case.address[0]], alone)
+                    self._session_alone(waiting, found, last=number == len(groups))
         return found
+
+    def _session_alone(self, waiting: list[Case], found: dict[str, Ran], last: bool) -> None:
+        with self.session(waiting, alone=True, last=last) as (worker, _):
+            while waiting and not worker.broken:
+                case = waiting.pop(0)
+                # The parent of a fork can say how it died, and in which call.
+                crashed = self._loader.forks and found[case.id].report.ending == "crashed"
+                alone = self.test(worker, case, waiting[:1], split=bool(waiting) or crashed)
+                found[case.id] = _better(found[case.id], alone)
 
     def test(
         self, worker: Worker, case: Case, following: Sequence[Case], split: bool = False
@@ -155,15 +143,8 @@ class Runner:
                 meter.restart(case.seconds)
 
         self._loader.restore_data(worker)
-        after = following[0].address if following else None
-        call = (
-            f"{TESTS}:run_test",
-            case.address,
-            after,
-            split,
-            case.question not in self.drawn,
-            case.variables,
-        )
+        after, draw = following[0].address if following else None, case.question not in self.drawn
+        call = f"{TESTS}:run_test", case.address, after, split, draw, case.variables
         try:
             report: Report = worker.call(meter, *call, returns=Report, on_step=on_step)
         except Stop as stop:
