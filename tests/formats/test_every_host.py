@@ -131,6 +131,16 @@ def test_every_shape_gets_the_marks_of_grade(kind, shape, tmp_path):
             assert not any(secret in text for text in texts)
 
 
+def test_a_cell_that_stays_behind_is_in_nbgraders_source_and_not_in_its_release(tmp_path):
+    source, _ = shaped("notebook", tmp_path)
+    notebook = json.loads((source / "hw.ipynb").read_bytes())
+    notebook["cells"].insert(2, cell("private = 31337"))
+    (source / "hw.ipynb").write_text(json.dumps(notebook), "utf-8")
+    host = Nbgrader(source)
+    assert "31337" in (host.course / "source/hw/hw.ipynb").read_text("utf-8")
+    assert "31337" not in (host.release / "hw.ipynb").read_text("utf-8")
+
+
 @pytest.mark.parametrize(
     ("tool", "old", "new", "cause"),
     [

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fairmark.assignment import Assignment, Question
-from fairmark.assignment.notebook import SKIP_TAG
+from fairmark.assignment.notebook import SKIP_TAG, solution_cells
 from fairmark.assignment.written import load_written
 from fairmark.authoring.bundle import make_wheel, wheel_name
 from fairmark.authoring.experiment import EXPERIMENT_FILE
@@ -109,10 +109,10 @@ def _notebooks(assignment: Assignment) -> tuple[Json, dict[str, str]]:
     """What students get, and by id the reference's code for the cells that they may edit."""
     if assignment.notebook:
         stub, solved, withheld = make_stub(assignment), {}, ""
-        for cell in assignment.notebook:
-            if cell.number in stub.withheld:
+        for cell in solution_cells(assignment.notebook):
+            if cell.number not in stub.cells:
                 withheld += f"{cell.source}\n"
-            elif stub.cells.get(cell.number, cell.source) != cell.source:
+            elif stub.cells[cell.number] != cell.source:
                 solved[f"cell-{cell.number}"], withheld = withheld + cell.source, ""
         return handout_notebook(assignment, stub), solved
     if not has_notebook(assignment):
