@@ -110,7 +110,7 @@ class Modules(Generic[Place]):
                 break
 
     def uses(self, module: str, index: int) -> Iterator[Use]:
-        """Every name that a statement reads outside annotations, seen through scopes and imports."""
+        """The names that a statement reads outside annotations, through scopes and imports."""
         Scope = tuple[ast.AST, set[str], dict[str, tuple[str, ...]]]
         pending: list[tuple[ast.AST, tuple[Scope, ...]]] = [(self.trees[module][index][0], ())]
         while pending:
