@@ -131,6 +131,13 @@ def test_what_the_work_needs_from_a_skipped_cell_is_kept(read):
     assert sources == ["import math\nimport numpy as np\n", skipped[1], "\ndef show(): pass", work]
 
 
+def test_a_skipped_cell_is_not_kept_for_using_a_library_or_showing_a_value(read):
+    work = "import numpy as np\nrows = [1]\ndef mean(v): return np.mean(v + rows)"
+    skipped = ["np.average('meant to fail')", "rows.hist()", "rows.append(2)", "np.random.seed(1)"]
+    ada = read({"hw.ipynb": notebook(work, *(code(cell, "fairmark-skip") for cell in skipped))})
+    assert [cell.source for cell in ada.program.cells] == [work, *skipped[2:]]
+
+
 def nested(depth):
     return zipped({"stats.py": WORK} if depth == 1 else {"in.zip": nested(depth - 1)})
 

@@ -1,5 +1,6 @@
 """A script behaves in a fork as it does in a new interpreter."""
 
+import random
 import subprocess
 import sys
 
@@ -35,6 +36,20 @@ def test_the_dialogue_shows_input_where_it_was_read(tmp_path, monkeypatch, run_s
     dialogue = run_script("ask.py", 7, input="1\n2").dialogue
     assert dialogue.startswith("$ python ask.py 7\na? 1\nb? 2\n3\nTraceback (most recent call")
     assert "scripts.py" not in dialogue and "EOFError" in dialogue
+
+
+@pytest.mark.parametrize("fork", [False, True])
+def test_a_script_follows_the_tests_seed_and_then_draws_other_numbers(tmp_path, fork):
+    (path := tmp_path / "draw.py").write_text("import random\nprint(random.random())")
+    random.seed(4)
+    first, second = (float(scripts.run(str(path), [], "", fork=fork).stdout) for _ in range(2))
+    assert first == random.Random(4).random() != second
+
+
+def test_a_script_may_read_past_the_end_of_its_input_a_good_many_times(tmp_path, run_script):
+    code = "import sys\nprint(len([sys.stdin.readline() for _ in range(5000)]))"
+    (path := tmp_path / "pad.py").write_text(code)
+    assert run_script(path)[:3] == ("5000\n", "", 0)
 
 
 def test_output_is_compared_without_white_space_at_the_ends():

@@ -102,9 +102,13 @@ def _verdict(case: Case, ran: Ran, submission: Submission) -> tuple[Verdict, str
     if report.ending == "raised":
         if report.error == "NotImplementedError":
             return Verdict.RAISED, _BLANK
-        if report.error == "TypeError" and not report.frames:
+        if report.error == "EOFError" and report.name == "script":
+            return Verdict.RAISED, "it asked for more input than the test typed"
+        if report.error == "TypeError" and not (report.frames or report.name == "script"):
             return Verdict.RAISED, "its signature does not fit the call"
         return Verdict.RAISED, ""
+    if question.script and submission.is_empty(question.script):
+        return Verdict.WRONG, _BLANK
     if report.name.rpartition(".")[2] in submission.suite.valued:
         return Verdict.WRONG, f"it {'prints its answer and ' * report.call_printed}returns None"
     return Verdict.WRONG, ""

@@ -176,6 +176,11 @@ class Submission:
                     return True
         return False
 
+    def is_empty(self, file: str) -> bool:
+        """Whether it has no more than a docstring."""
+        nodes = (piece.node for piece in self.modules.get(module_name(file), []))
+        return all(isinstance(n, ast.Expr) and isinstance(n.value, ast.Constant) for n in nodes)
+
     def why_missing(self, name: str) -> str:
         return signatures.missing(name, self.pieces, {n for _, n in self.names} | self._provided)
 
@@ -186,7 +191,8 @@ class Submission:
         found = [*self.pieces.problems]
         found += self._at((s, f"It was skipped: {stop.reason}.") for s, stop in fatal.items())
         if loaded:
-            found += (p for f in loaded.failures for p in self._failure(f))
+            failures = (f for f in loaded.failures if f.step not in self._script_steps)
+            found += (problem for failure in failures for problem in self._failure(failure))
             graded = {name for _, name in self.names}
             undone = ((step, name) for step, name in loaded.undone if name in graded)
             found += self._at(
@@ -198,6 +204,13 @@ class Submission:
         return tuple(dict.fromkeys([*found, *(self._refused_imports(found) if foreseen else ())]))[
             :60
         ]
+
+    @cached_property
+    def _script_steps(self) -> set[str]:
+        """What a script does. That may well fail in an import, with no input or arguments."""
+        scripts = {module_name(q.script) for q in self._assignment.questions.values() if q.script}
+        pieces = (piece for module in scripts for piece in self.modules.get(module, []))
+        return {piece.name for piece in pieces if not self.is_needed(piece.name)}
 
     def _at(self, messages: Iterable[tuple[str, str]]) -> list[Problem]:
         pieces = ((self.by_step.get(step), message) for step, message in messages)

@@ -36,6 +36,19 @@ if TYPE_CHECKING:
 
 EXPERIMENT_FILE = "experiment.py"
 _CHECKS = ("check", "public_tests")  # The second is in notebooks exported to nbgrader.
+# Any other method may be a step of the answer, as `model.fit(table)` is.
+ONLY_SHOWING = (
+    "bar",
+    "barh",
+    "describe",
+    "head",
+    "hist",
+    "info",
+    "plot",
+    "scatter",
+    "show",
+    "tail",
+)
 MAX_ANALYSED = 2**19  # Characters of one notebook. Past that, its longest cells count whole.
 
 
@@ -184,8 +197,14 @@ def _needed(lines: Sequence[_Line], graded: Graded) -> tuple[set[int], set[str]]
     """The lines to run, and the names that they need and that the student has not bound."""
     typed = {name for line in lines if line.typed for name in _bound(line.statement)}
     defined = {name for line in lines if line.statement.defines for name in line.statement.sets}
+    imported = {name for line in lines if line.statement.imports for name in line.statement.sets}
 
     def gives(line: _Line, name: str) -> bool:
+        if isinstance(node := line.statement.node, ast.Expr):
+            # `np.mean(pay)` doesn't change `np`, nor `table.hist()` the table.
+            method = getattr(getattr(node.value, "func", None), "attr", "")
+            if name in imported or method in ONLY_SHOWING:
+                return False
         if not line.typed:
             return name not in typed and not line.statement.imports
         # `accuracy = accuracy(y, p)` is no answer.

@@ -154,6 +154,7 @@ def _question(question: Question, tests: tuple[Test, ...], answer: Answer | None
             notes += ("This question is all or nothing: every test must pass.",)
     elif fixed:
         summary = f"correct once {fixed} {'is' if len(run.once_fixed) == 1 else 'are'} fixed"
+    lead = "Your tests miss this mistake. " if question.student_tests else ""
     return QuestionView(
         question.name,
         None if question.manual else question.points * share(run, tests),
@@ -164,7 +165,7 @@ def _question(question: Question, tests: tuple[Test, ...], answer: Answer | None
         unconfirmed,
         sum(case.passed for case in cases),
         unmarked if question.manual else summary,
-        tuple(hint.text for hint in answer.hints if failed),
+        tuple(lead + hint.text for hint in answer.hints if failed),
         notes,
     )
 

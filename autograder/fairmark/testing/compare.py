@@ -40,6 +40,9 @@ class _Brief(reprlib.Repr):
         if _is(x, "pandas", "Series"):
             values, index = (self.repr1(a.tolist(), level) for a in (x.iloc[:9], x.index[:9]))
             return f"<Series {values} with index {index}>"
+        if _is(x, "datascience", "Table"):
+            columns = self.repr1(list(x.labels), level)
+            return f"<Table of {x.num_rows:,} row{'s' * (x.num_rows != 1)} with columns {columns}>"
         return super().repr_instance(x, level)
 
 

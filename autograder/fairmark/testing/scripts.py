@@ -6,6 +6,7 @@ import gc
 import io
 import json
 import os
+import random
 import shlex
 import signal
 import subprocess
@@ -17,6 +18,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import IO, Any, NamedTuple
 
+# `while True: try: input() ... except: pass` never ends once the input has run out.
+_MOST_EMPTY_READS = 10_000
+_SHOWN_BYTES = 2**16  # Of the output of a script that was interrupted.
+_OUR_CODE = f"{Path(__file__).parents[1]}{os.sep}"
+
 
 class Finished(NamedTuple):
     """What `run_script` returns."""
@@ -27,8 +33,25 @@ class Finished(NamedTuple):
     dialogue: str  # The command, and the output with each line of input where it was read.
 
 
-def run(path: str, arguments: Sequence[str], typed: str, *, fork: bool = False) -> Finished:
-    """With `fork`, this interpreter stands in for a new one, which takes much longer to start."""
+class Raised(Finished):
+    """An exception ended it."""
+
+    error: str  # Its class.
+
+
+def run(
+    path: str, arguments: Sequence[str], typed: str, *, fork: bool = hasattr(os, "fork")
+) -> Finished:
+    """With `fork`, this interpreter stands in for a new one, which takes much longer to start.
+
+    What interrupts this leaves with the `dialogue` so far as an attribute.
+    """
+    # A test may have changed directory, to give the script files of its own.
+    places = (os.path.join(folder, path) for folder in ("", *sys.path))
+    found = next(filter(os.path.isfile, places), path)
+    command = f"$ {shlex.join(['python', path, *arguments])}\n"
+    state = json.dumps(random.getstate())
+    random.seed(random.getrandbits(64))  # The next run draws other numbers.
     with contextlib.ExitStack() as stack:
         files = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(3)]
         handle, log = tempfile.mkstemp()
@@ -36,23 +59,42 @@ def run(path: str, arguments: Sequence[str], typed: str, *, fork: bool = False) 
         stack.callback(os.unlink, log)
         files[0].write(typed.encode())
         files[0].seek(0)
-        if fork:
-            status = _in_fork(files, [log, path, *arguments])
+        words = [log, state, found, path, *arguments]
+        try:
+            status = (_in_fork if fork else _in_subprocess)(files, words)
+        except BaseException as error:
+            vars(error)["dialogue"] = _finished(command, files, log, 1, _SHOWN_BYTES).dialogue
+            raise
+        return _finished(command, files, log, status)
+
+
+def _finished(
+    command: str, files: Sequence[IO[bytes]], log: str, status: int, size: int = -1
+) -> Finished:
+    for file in files[1:]:
+        file.seek(0)
+    out, err = files[1].read(size), files[2].read(size)
+    shown, start, stop, error = [command], 0, len(out), ""
+    for event, printed, text in map(json.loads, Path(log).read_bytes().splitlines()):
+        if event == "read":
+            shown += [_text(out[start:printed]), text.removesuffix("\n") + "\n"]
+            start = printed
         else:
-            command = [sys.executable, "-B", __file__, log, path, *arguments]
-            status = subprocess.call(command, stdin=files[0], stdout=files[1], stderr=files[2])
-        for file in files[1:]:
-            file.seek(0)
-        out, err = files[1].read(), files[2].read()
-        shown, start = [f"$ {shlex.join(['python', path, *arguments])}\n"], 0
-        for end, line in map(json.loads, Path(log).read_bytes().splitlines()):
-            shown += [_text(out[start:end]), line.removesuffix("\n") + "\n"]
-            start = end
-    return Finished(_text(out), _text(err), status, "".join(shown) + _text(out[start:] + err))
+            stop, error = printed, text
+    dialogue = "".join(shown) + _text(out[start:stop] + err)
+    done = (Raised if error else Finished)(_text(out), _text(err), status, dialogue)
+    if isinstance(done, Raised):
+        done.error = error
+    return done
 
 
 def _text(output: bytes) -> str:
     return output.decode("utf-8", "replace").replace("\r\n", "\n")
+
+
+def _in_subprocess(files: Sequence[IO[bytes]], words: list[str]) -> int:
+    command = [sys.executable, "-B", __file__, *words]
+    return subprocess.call(command, stdin=files[0], stdout=files[1], stderr=files[2])
 
 
 def _in_fork(files: Sequence[IO[bytes]], words: list[str]) -> int:
@@ -77,11 +119,24 @@ class _Keyboard(io.TextIOWrapper):
     """Standard input that notes how much had been printed when each part was read."""
 
     log: IO[str]
+    _empty_reads = 0
+    _ran_out_at = 0  # How much had been printed at the first of those.
+
+    def note(self, event: str, text: str, printed: int | None = None) -> None:
+        printed = _printed() if printed is None else printed
+        print(json.dumps([event, printed, text]), file=self.log, flush=True)
 
     def _echo(self, text: str) -> str:
         if text:
-            sys.stdout.flush()
-            print(json.dumps([os.lseek(1, 0, os.SEEK_CUR), text]), file=self.log, flush=True)
+            self.note("read", text)
+            return text
+        if not self._empty_reads:
+            self._ran_out_at = _printed()
+        self._empty_reads += 1
+        if self._empty_reads > _MOST_EMPTY_READS:
+            self.note("raised", "EOFError", self._ran_out_at)
+            os.write(2, b"\nThe input ended here, but the script kept asking, so it was stopped.\n")
+            os._exit(1)
         return text
 
     def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
@@ -91,24 +146,44 @@ class _Keyboard(io.TextIOWrapper):
         return self._echo(super().read(size))
 
 
-def _as_main(log: str, path: str, *arguments: str) -> int:
+def _printed() -> int:
+    with contextlib.suppress(AttributeError, ValueError, OSError):  # The script may have closed it.
+        sys.stdout.flush()
+    with contextlib.suppress(OSError):
+        return os.lseek(1, 0, os.SEEK_CUR)
+    return sys.maxsize
+
+
+def _traceback(error: BaseException) -> str:
+    """As Python prints it, without our frames."""
+    whole = traceback.TracebackException.from_exception(error)
+    part: traceback.TracebackException | None = whole
+    while part:
+        part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(_OUR_CODE)]
+        part = part.__cause__ or part.__context__
+    return "".join(whole.format()).rstrip()
+
+
+def _as_main(log: str, random_state: str, file: str, path: str, *arguments: str) -> int:
     """Do what `python path arguments` does, up to its exit status."""
     streams = [open(n, "wb" if n else "rb", closefd=False) for n in range(3)]  # noqa: SIM115
     sys.stdin = keyboard = _Keyboard(streams[0], "utf-8")
     keyboard.log = open(log, "w", encoding="utf-8")  # noqa: SIM115
     sys.stdout, sys.stderr = outputs = [io.TextIOWrapper(s, "utf-8") for s in streams[1:]]
     sys.argv[:] = path, *arguments
-    sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
+    version, numbers, gauss = json.loads(random_state)
+    random.setstate((version, tuple(numbers), gauss))
+    sys.path.insert(0, os.path.dirname(os.path.abspath(file)))
     sys.modules["__main__"] = module = ModuleType("__main__")
-    module.__file__ = os.path.abspath(path)
+    module.__file__ = os.path.abspath(file)
     status: Any = 0
     try:
-        exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(module))
+        exec(compile(Path(file).read_bytes(), path, "exec", dont_inherit=True), vars(module))
     except SystemExit as leaving:
         status = leaving.code or 0
     except BaseException as error:
-        own = error.__traceback__ and error.__traceback__.tb_next
-        status = "".join(traceback.format_exception(type(error), error, own)).rstrip()
+        keyboard.note("raised", type(error).__name__, sys.maxsize)
+        status = _traceback(error)
     if not isinstance(status, int):
         print(status, file=sys.stderr)
     if threading := sys.modules.get("threading"):

@@ -1,6 +1,7 @@
 """From the exception that ended a test to words that name the mistake."""
 
 import contextlib
+import difflib
 import errno
 import linecache
 import re
@@ -19,10 +20,12 @@ from fairmark.engine.run.calls import CALLS, DIALOGUES, Call
 from fairmark.engine.run.messages import Failure, Report
 from fairmark.testing.compare import Mismatch, WrongOutput, brief, first_difference
 from fairmark.testing.fixtures import ShortOfFull
+from fairmark.testing.scripts import Raised
 
 _DENIED = (errno.EPERM, errno.EACCES, errno.ENOSYS)
 _DIALOGUE_LINES = 40
 _ADDRESS = re.compile(r"<(?:[\w.]+\.)?(\w+) object(?: [\w.<>]+)? at 0x[\da-f.]+>")
+_TMP_PATH = re.compile(r"/[^\s'\"]*/pytest/\w+/")
 
 
 class Interrupted(pytest.fail.Exception):  # type: ignore[name-defined,misc]
@@ -62,7 +65,8 @@ def report(error: BaseException, variables: Sequence[tuple[str, str]]) -> Report
     culprit = next((call.shown for call in CALLS[::-1] if call.error is error), "")
     name = type(error).__name__
     if isinstance(error, Interrupted):
-        return Report("stopped", detail=culprit and f"{culprit} did not finish", frames=frames)
+        detail = f"{culprit} did not finish" if culprit else _dialogue(vars(error).get("dialogue"))
+        return Report("stopped", detail=_tidy(detail), frames=frames)
     if isinstance(error, MemoryError):
         traceback.clear_frames(error.__traceback__)
         return Report("memory", detail=culprit and f"{culprit} did not finish", frames=frames)
@@ -88,19 +92,32 @@ def report(error: BaseException, variables: Sequence[tuple[str, str]]) -> Report
                 ),
                 None,
             )
-            detail = _ADDRESS.sub(r"<\1 object>", _wrong(error, comparison))
             shown = [f"{name} is {brief(value)}" for name, value in held.items()]
-            detail = "\n".join([*shown[:4], detail])
+            detail = "\n".join([*shown[:4], _wrong(error, comparison)])
             found = Report(
                 "wrong", name, none.name if none else "", bool(none and none.printed), detail
             )
+            if DIALOGUES and isinstance(done := DIALOGUES[-1], Raised) and name != "ShortOfFull":
+                found = Report("raised", done.error[:100], "script", detail=detail)
         seen = getattr(error, "actual", None) if isinstance(error, Mismatch) else comparison
         printed = [done[:1] + done[2:3] for done in DIALOGUES]
         found = structs.replace(
             found, behaviour=behaviour(CALLS, (seen, [*printed, *held.values()]), error)
         )
-    detail = found.detail[:4000].encode(errors="replace").decode()
-    return structs.replace(found, detail=detail, refused=_refused(error))
+    return structs.replace(found, detail=_tidy(found.detail), refused=_refused(error))
+
+
+def _tidy(detail: str) -> str:
+    """Without the addresses and folders that differ from one run to the next."""
+    detail = _TMP_PATH.sub("…/", _ADDRESS.sub(r"<\1 object>", detail[:8000]))
+    return detail[:4000].encode(errors="replace").decode()
+
+
+def _dialogue(text: str | None) -> str:
+    lines = (text or "").rstrip("\n").split("\n")
+    if len(lines) > _DIALOGUE_LINES:
+        lines[_DIALOGUE_LINES - 10 : -10] = ["…"]
+    return "\n".join(_tidy(line)[:200] for line in lines)
 
 
 def _text(error: BaseException) -> str:
@@ -143,10 +160,7 @@ def _wrong(error: BaseException, comparison: Comparison | None) -> str:
     if isinstance(error, ShortOfFull):
         return message
     if DIALOGUES:
-        lines = DIALOGUES[-1].dialogue.rstrip("\n").split("\n")
-        if len(lines) > _DIALOGUE_LINES:
-            lines[_DIALOGUE_LINES - 10 : -10] = ["…"]
-        return "\n".join([*(line[:200] for line in lines), "", message])
+        return f"{_dialogue(DIALOGUES[-1].dialogue)}\n\n{message}"
     answered = [call for call in CALLS if not call.error]
     if not answered or isinstance(error, WrongOutput):
         return message
@@ -177,7 +191,7 @@ def _wrong(error: BaseException, comparison: Comparison | None) -> str:
 def _message(error: BaseException, comparison: Comparison | None) -> str:
     text = "\n".join(_text(error).strip().splitlines()[:8])
     if not isinstance(error, AssertionError | pytest.fail.Exception):
-        return f"the test could not use that: {type(error).__name__}: {text}"
+        return f"the test then failed with {type(error).__name__}: {text}"
     if text:
         return text
     frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
@@ -188,6 +202,10 @@ def _message(error: BaseException, comparison: Comparison | None) -> str:
     values = f"the left side is {brief(left)}, {_against(left, right)}"
     if operator != "==":
         values = f"{brief(left)} {operator} {brief(right)} is false"
+    if operator == "in" and type(left) is str and type(right) in (list, tuple, set, dict):
+        words = [word for word in right if type(word) is str][:1000]
+        for nearest in difflib.get_close_matches(left, words, 1):
+            values += f"; the nearest there is {brief(nearest)}"
     return f"{code}\n{values}"
 
 
