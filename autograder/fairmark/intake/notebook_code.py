@@ -37,18 +37,7 @@ if TYPE_CHECKING:
 EXPERIMENT_FILE = "experiment.py"
 _CHECKS = ("check", "public_tests")  # The second is in notebooks exported to nbgrader.
 # Any other method may be a step of the answer, as `model.fit(table)` is.
-ONLY_SHOWING = (
-    "bar",
-    "barh",
-    "describe",
-    "head",
-    "hist",
-    "info",
-    "plot",
-    "scatter",
-    "show",
-    "tail",
-)
+ONLY_SHOWING = "bar barh describe head hist info plot scatter show tail"
 MAX_ANALYSED = 2**19  # Characters of one notebook. Past that, its longest cells count whole.
 
 
@@ -203,7 +192,7 @@ def _needed(lines: Sequence[_Line], graded: Graded) -> tuple[set[int], set[str]]
         if isinstance(node := line.statement.node, ast.Expr):
             # `np.mean(pay)` doesn't change `np`, nor `table.hist()` the table.
             method = getattr(getattr(node.value, "func", None), "attr", "")
-            if name in imported or method in ONLY_SHOWING:
+            if name in imported or method in ONLY_SHOWING.split():
                 return False
         if not line.typed:
             return name not in typed and not line.statement.imports

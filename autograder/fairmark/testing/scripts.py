@@ -63,6 +63,7 @@ def run(
         try:
             status = (_in_fork if fork else _in_subprocess)(files, words)
         except BaseException as error:
+            files[2].truncate(0)  # The same signal may or may not have left a traceback there.
             vars(error)["dialogue"] = _finished(command, files, log, 1, _SHOWN_BYTES).dialogue
             raise
         return _finished(command, files, log, status)
