@@ -27,11 +27,10 @@ from fairmark.assignment.written import MARKER
 from fairmark.authoring.code import Code, Piece, join
 from fairmark.authoring.holes import PROVIDED, Holes, blank, resembles_marker
 from fairmark.errors import FairmarkError
+from fairmark.intake.notebook_code import ONLY_SHOWING
 from fairmark.syntax import syntax_tree
 
 NEAR_PROVIDED = re.compile(r"(?m)^\s*#\W*(PROVID\w*\b.*|(?i:provided?)\W*)$")
-# Any other method may be a step of the answer, as `model.fit(table)` is.
-_ONLY_SHOWING = "bar barh describe head hist info plot scatter show tail"
 _ASSERTING = re.compile(r"assert\w*|score")
 _IN_MARKDOWN = re.compile(
     r"(?m)^\W*(BEGIN|END) (SOLUTION|HIDDEN|MARK)|^\W*(<\w+>)*SOLUTION\W*[:*<]"
@@ -143,7 +142,8 @@ class _Cell:
         """The graded names that a statement helps to make."""
         call = getattr(node, "value", None) if isinstance(node, ast.Expr) else None
         method = getattr(getattr(call, "func", None), "attr", "")
-        changed = () if method in _ONLY_SHOWING.split() else changed_names(node)
+        # Any other method may be a step of the answer, as `model.fit(table)` is.
+        changed = () if method in ONLY_SHOWING.split() else changed_names(node)
         return [
             name for name in dict.fromkeys([*bound_names(node), *changed]) if name in self._open
         ]
