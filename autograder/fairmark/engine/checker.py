@@ -23,9 +23,7 @@ _IMPORT_SECONDS = 120
 
 def main() -> None:
     orders, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    if (
-        sys.platform == "linux" and FORKS
-    ):  # A signal then ends us if the main process closes its end.
+    if sys.platform == "linux" and FORKS:  # So a signal ends us when the main process is gone.
         import fcntl
 
         fcntl.fcntl(lifeline := os.dup(2), fcntl.F_SETOWN, os.getpid())
