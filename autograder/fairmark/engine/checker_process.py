@@ -1,6 +1,7 @@
 """The main process's end of one checker."""
 
 import contextlib
+import os
 import pickle
 import subprocess
 from collections.abc import Iterator
@@ -33,14 +34,19 @@ def start_checker(path: list[str]) -> "CheckerProcess":
 
 class CheckerProcess:
     def __init__(self, path: list[str]) -> None:
+        # Nothing is written. Closing it tells the checker that we are gone. It has the reading
+        # end, since gVisor would signal at once that the other is ready.
+        theirs, ours = os.pipe()
+        self._lifeline = open(ours, "wb")  # noqa: SIM115
         self._process = subprocess.Popen(
             python_command("fairmark.engine.checker", path),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,  # Nothing is written. It tells the checker when we are gone.
+            stderr=theirs,
             env=clean_environment(),
             start_new_session=True,  # Ctrl-C is for the main process, which then hangs up.
         )
+        os.close(theirs)
         self._baseline: object = None
         self._busy = True  # Until it first answers, there is nothing to wait for.
 
@@ -77,8 +83,8 @@ class CheckerProcess:
             self._process.stdin.close()
 
     def close(self) -> None:
-        assert self._process.stdout and self._process.stderr
+        assert self._process.stdout
         self.hang_up()
         self._process.wait()
         self._process.stdout.close()
-        self._process.stderr.close()
+        self._lifeline.close()
