@@ -39,7 +39,7 @@ class Packages(NamedTuple):
 
 
 def is_installed(name: str) -> bool:
-    return name.isidentifier() and importlib.util.find_spec(name) is not None
+    return name.isidentifier() and name != "__main__" and importlib.util.find_spec(name) is not None
 
 
 def with_requirements(names: Iterable[str], *, optional: bool = False) -> Packages:

@@ -84,7 +84,7 @@ def load_reference(files: Files) -> ModuleType:
 
 def run_script(path: str, arguments: list[str], typed: str) -> scripts.Finished:
     modules.STUDENT_FILES.add(path)
-    return calls.script(scripts.run(path, arguments, typed, fork=sys.platform == "linux"))
+    return calls.script(scripts.run(path, arguments, typed))
 
 
 def _described(item: Any) -> Described:
