@@ -29,11 +29,11 @@ CLASS = {
 }
 # It holds the run still at a chosen moment, so that no test depends on timing.
 GATES = """
-import contextlib, os, pathlib, pytest, stats, time
+import contextlib, pathlib, pytest, stats, time
 
 def gate(name):
-    path = pathlib.Path(os.environ["GATES"], name)
-    with contextlib.suppress(FileNotFoundError), path.open("r+") as file:
+    path = pathlib.Path("FOLDER", name)
+    with contextlib.suppress(OSError), path.open("r+") as file:
         file.write("reached")
     while path.exists():
         time.sleep(0.01)
@@ -49,11 +49,10 @@ def test_gate():
 
 
 def prepare(folder, patch):
-    write(stats(folder, seconds=2), {"test_z.py": GATES})
+    write(stats(folder, seconds=2), {"test_z.py": GATES.replace("FOLDER", str(folder))})
     write(folder / "class", CLASS)
     (folder / "temporary").mkdir()
     patch.chdir(folder)
-    patch.setenv("GATES", str(folder))
 
 
 def results(folder="out"):

@@ -15,6 +15,7 @@ class Point:
 
 class Money:
     def __init__(self, cents): self.cents = cents
+    pence = property(lambda self: self.cents)
     def __eq__(self, other): return self.cents == other.cents
     def __add__(self, other): return Money(self.cents + other.cents)
 
@@ -27,6 +28,7 @@ def formula(): return "1 + 1"
 """
 AUDITED = {
     "provided_class": "assert hw.moved(hw.Point(1, 2)) == hw.Point(2, 2)",
+    "other_branch": "m = hw.Money(3); assert m.pence == 3 or m.total() == 3",
     "attribute": "assert (hw.Money(1) + hw.Money(2)).cents == 3",
     "string_method": "assert hw.word().startswith('app')",
     "function_by_value": "n = 3; assert hw.apply(lambda x: x * n, [1, 2]) == [3, 6]",
@@ -115,6 +117,11 @@ def test_a_handle_does_not_answer_for_plain_data(engine):
 def test_a_class_does_not_pose_as_a_method(engine, cls):
     liar = f"class Word:\n    startswith = {cls}\ndef word(): return Word()"
     assert verdicts(engine, liar)["string_method"].verdict is Verdict.UNCONFIRMED
+
+
+def test_a_branch_that_the_reference_does_not_take_is_confirmed_too(engine):
+    other = "Money.pence = None\nMoney.total = lambda self: self.cents"
+    assert "other_branch" not in verdicts(engine, other)
 
 
 def test_a_provided_class_is_compared_by_our_copy_of_it(engine):

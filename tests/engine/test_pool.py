@@ -57,7 +57,9 @@ def test_processes_that_die_between_submissions_are_replaced(tmp_path, victim):
     others = ours(set())
     with engine_for(stats(tmp_path)) as engine:
         [checker] = [
-            p for p in ours(others) if p.ppid() == os.getpid() and "checker" in p.cmdline()[-1]
+            p
+            for p in ours(others)
+            if p.ppid() == os.getpid() and "checker" in " ".join(p.cmdline())
         ]
         (checker if victim == "checker" else checker.children()[0]).kill()
         assert Graded(engine, CORRECT).shares == PERFECT

@@ -501,10 +501,11 @@ def test_an_otter_assignment_is_served_like_our_own(tmp_path):
 
 
 def test_an_assignment_that_nobody_is_handing_in_holds_no_processes(world, monkeypatch):
+    others = set(psutil.Process().children())  # Other test files keep engines for the session.
     ada = world.student()
     ada.send(RIGHT)
     assert ada.marks().total == 7
-    warm = psutil.Process().children()
+    warm = set(psutil.Process().children()) - others
     monkeypatch.setattr(site_module, "IDLE", 0)
-    eventually(lambda: not psutil.Process().children())
+    eventually(lambda: set(psutil.Process().children()) <= others)
     assert warm

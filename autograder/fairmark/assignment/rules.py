@@ -32,6 +32,21 @@ def rules_text(question: Question) -> str:
     return f"Your answer {', and '.join(parts)}." if parts else ""
 
 
+def terms(question: Question) -> str:
+    """What students must be told of how a question is marked, if anything is unusual."""
+    caught = ", ".join(f"`{name}`" for name in question.catches)
+    sentences = [
+        f"**Rules.** {rules_text(question)}" * bool(question.forbid or question.require),
+        f"Your tests in `{question.student_tests}` run on a right version of {caught}, and on "
+        "several wrong ones. A test that fails on the right one is dropped, and you earn the share "
+        "of the wrong ones on which another test fails." * bool(caught),
+        "It earns points only if every test passes." * question.all_or_nothing,
+        f"Each test may take {question.seconds or 0:g} s." * bool(question.seconds),
+        "This is extra credit." * question.extra,
+    ]
+    return " ".join(filter(None, sentences))
+
+
 def _listed(rules: Sequence[str], word: str) -> str:
     *most, last = (CONSTRUCTS[rule][0] if rule in CONSTRUCTS else f"`{rule}`" for rule in rules)
     return f"{', '.join(most)} {word} {last}" if most else last

@@ -7,6 +7,7 @@ from fairmark.assignment import Assignment, Question
 from fairmark.assignment.model import NotebookCell
 from fairmark.assignment.notebook import SKIP_TAG, as_python, solution_cells
 from fairmark.assignment.outline import bound_names
+from fairmark.assignment.rules import terms
 from fairmark.assignment.written import Written, load_written
 from fairmark.authoring.code import Code
 from fairmark.authoring.notebook import (
@@ -17,7 +18,7 @@ from fairmark.authoring.notebook import (
     notebook_of,
     set_up_cell,
 )
-from fairmark.authoring.text import PLACEHOLDER, terms
+from fairmark.authoring.text import PLACEHOLDER
 from fairmark.syntax import syntax_tree
 
 

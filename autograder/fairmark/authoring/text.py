@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from fairmark.assignment import Assignment, Question
 from fairmark.assignment.markdown import headings
-from fairmark.assignment.rules import rules_text
+from fairmark.assignment.rules import terms
 from fairmark.assignment.written import Written
 from fairmark.text import read_text
 
@@ -46,21 +46,6 @@ def _readme(assignment: Assignment) -> str:
     path = assignment.folder / "README.md"
     text = read_text(path).strip() if path.is_file() else ""
     return text if text.startswith("# ") else f"# {assignment.title}\n\n{text}".strip()
-
-
-def terms(question: Question) -> str:
-    """What students must be told of how a question is marked, if anything is unusual."""
-    caught = ", ".join(f"`{name}`" for name in question.catches)
-    sentences = [
-        f"**Rules.** {rules_text(question)}" * bool(question.forbid or question.require),
-        f"Your tests in `{question.student_tests}` run on a right version of {caught}, and on "
-        "several wrong ones. A test that fails on the right one is dropped, and you earn the share "
-        "of the wrong ones on which another test fails." * bool(caught),
-        "It earns points only if every test passes." * question.all_or_nothing,
-        f"Each test may take {question.seconds or 0:g} s." * bool(question.seconds),
-        "This is extra credit." * question.extra,
-    ]
-    return " ".join(filter(None, sentences))
 
 
 def _heading_of(question: Question, text: str) -> int | None:

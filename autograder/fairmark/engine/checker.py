@@ -26,7 +26,7 @@ def main() -> None:
     if sys.platform == "linux" and FORKS:  # So a signal ends us when the main process is gone.
         import fcntl
 
-        fcntl.fcntl(lifeline := os.dup(2), fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(lifeline := int(sys.argv[1]), fcntl.F_SETOWN, os.getpid())
         fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):

@@ -4,6 +4,7 @@ import contextlib
 import os
 import pickle
 import subprocess
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -39,10 +40,11 @@ class CheckerProcess:
         theirs, ours = os.pipe()
         self._lifeline = open(ours, "wb")  # noqa: SIM115
         self._process = subprocess.Popen(
-            python_command("fairmark.engine.checker", path),
+            [*python_command("fairmark.engine.checker", path), str(theirs)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=theirs,
+            stderr=subprocess.DEVNULL,
+            pass_fds=[theirs] * (sys.platform == "linux"),
             env=clean_environment(),
             start_new_session=True,  # Ctrl-C is for the main process, which then hangs up.
         )

@@ -2,6 +2,8 @@
 
 import contextlib
 import enum
+import errno
+import os
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
@@ -141,5 +143,7 @@ class Loader:
                 if self.steps.fatal:
                     raise
                 raise SandboxError(f"a new worker failed: {stop.reason}. {stop.trace}") from None
+        if any(failure.disk_full for failure in loaded.failures):
+            raise SandboxError(os.strerror(errno.ENOSPC))
         self.first, self._extra = self.first or loaded, extra
         self.forks = self._launcher.profile.forks and not loaded.busy

@@ -57,6 +57,8 @@ def learn(examiner: Examiner) -> Learned:
             raise FairmarkError(
                 f"{assignment.folder}: the tests can't be run: {stop.reason}. {stop.trace}"
             ) from None
+    if reference.faults:
+        raise FairmarkError(f"{assignment.reference_file}: " + "\n".join(reference.faults[:4]))
     tests, expected = [], {LOADING: Expected(default_seconds(loader.steps.longest))}
     expected[COLLECTING] = Expected(default_seconds(reference.collecting))
     for test, found in reference.tests:
@@ -84,6 +86,7 @@ class _Reference:
         self._assignment = examiner.suite.assignment
         self.tests: list[tuple[Test, Expected]] = []
         self.notices: list[str] = []
+        self.faults: list[str] = []  # Of the tests that it fails.
         self.imported: dict[str, None] = {}
         self.collecting = 0.0
 
@@ -180,7 +183,7 @@ class _Reference:
                 why = each.report.detail or "no reason is given"
                 self.notices.append(f"{test.id} is left out, since the reference skips it: {why}.")
                 continue
-            self._require_pass(case, each)
+            self.faults += [] if each.passed else [self._fault(case, each)]
             took, shared, score = each.report.seconds, each.report.shared, each.report.score
             self.tests.append(
                 (
@@ -191,19 +194,12 @@ class _Reference:
                 )
             )
 
-    def _require_pass(self, case: Case, ran: Ran) -> None:
-        if not ran.passed:
-            found = outcomes.outcome(case, ran, self._submission)
-            verdict = ": ".join(filter(None, [found.verdict, found.reason]))
-            lines = [
-                f"fails {found.test} ({verdict}).",
-                ran.report.detail,
-                found.traceback,
-                ran.report.refused,
-                ran.stop.trace if ran.stop else "",
-            ]
-            text = "\n".join(filter(None, lines))
-            raise FairmarkError(f"{self._assignment.reference_file}: the reference {text}")
+    def _fault(self, case: Case, ran: Ran) -> str:
+        found = outcomes.outcome(case, ran, self._submission)
+        verdict = ": ".join(filter(None, [found.verdict, found.reason]))
+        lines = [f"the reference fails {found.test} ({verdict}).", ran.report.detail]
+        lines += [found.traceback, ran.report.refused, ran.stop.trace if ran.stop else ""]
+        return "\n".join(filter(None, lines))
 
     def _refusal(self, failure: Failure) -> FairmarkError:
         file, line, _ = failure.step.rsplit(":", 2) if failure.step else ("a test file", "?", "")

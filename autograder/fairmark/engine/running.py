@@ -1,6 +1,8 @@
 """The run, from the trusted side: tests in the suite's order, and then each failure alone."""
 
 import contextlib
+import errno
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,6 +10,7 @@ from msgspec import structs
 
 from fairmark.engine.loading import Loader, Stage, Steps
 from fairmark.engine.run.messages import Address, Collected, Files, Report
+from fairmark.sandbox.interpreter import SandboxError
 from fairmark.sandbox.meter import Cause, Stop
 from fairmark.sandbox.supervisor import Worker, ending
 
@@ -149,6 +152,8 @@ class Runner:
             report: Report = worker.call(meter, *call, returns=Report, on_step=on_step)
         except Stop as stop:
             return Ran(Report("crashed"), stop)
+        if report.disk_full:
+            raise SandboxError(os.strerror(errno.ENOSPC))
         self.drawn |= {case.question} if report.figures else set()
         if report.ending == "stopped" and report.name in self.steps.fatal:
             return Ran(report, self.steps.fatal[report.name])

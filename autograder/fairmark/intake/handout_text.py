@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from fairmark.assignment import Assignment
+from fairmark.assignment.rules import terms
 from fairmark.assignment.written import load_written
 from fairmark.text import read_text
 
@@ -18,7 +19,7 @@ def handout_prose(assignment: Assignment) -> list[str]:
     folder = assignment.folder
     files = (folder / name for name in ("README.md", "experiment.py"))
     texts = [read_text(path) for path in files if path.is_file()]
-    texts += [assignment.title, *assignment.questions]
+    texts += [assignment.title, *assignment.questions, *map(terms, assignment.questions.values())]
     written = (
         load_written(assignment) if assignment.notebook or (folder / "written").is_dir() else {}
     )

@@ -33,8 +33,9 @@ def serve(connection: socket.socket) -> NoReturn:
     except MemoryError:
         send("out of memory")
     except BaseException as error:
-        ours = isinstance(error, OSError) and error.errno in _MACHINE_FAULTS
-        send("machine" if ours else "failed", "".join(traceback.format_exception(error)[-5:]))
+        if isinstance(error, OSError) and error.errno in _MACHINE_FAULTS:
+            send("machine", error.errno)
+        send("failed", "".join(traceback.format_exception(error)[-5:]))
     finally:
         _exit(1)
 

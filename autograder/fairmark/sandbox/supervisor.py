@@ -114,7 +114,7 @@ class Worker:
         if message.kind == "out of memory":
             return self.out_of_memory()
         if message.kind == "machine":
-            raise SandboxError("the machine had no room for another process or file")
+            raise SandboxError(os.strerror(_decoder(int).decode(message.content) % 200))
         return Stop(Cause.CRASH, GARBAGE, _decoder(str).decode(message.content)[-2000:])
 
     def out_of_memory(self) -> Stop:

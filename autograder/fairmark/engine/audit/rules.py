@@ -47,6 +47,8 @@ class AuditLink(Link):
             return self._compare(operation, handle, *args)
         if operation == "getattr" and args[0] == "__mro_entries__":
             raise Unauditable("it subclasses one of the submission's classes")
+        if operation == "getattr":
+            self._reach(handle._far_origin, args[0])
         if not (operation in _ALWAYS or self._allows(handle._far_origin, operation)):
             if operation == "contains":
                 return any(item == args[0] for item in super().operate(handle, "iter"))
@@ -58,6 +60,18 @@ class AuditLink(Link):
         if is_class and not self._allows(handle._far_origin, f"class {args[0]}"):
             raise TypeError(f"its attribute {args[0]} is a class, and the reference's is not")
         return found
+
+    def _reach(self, origin: Origin, name: str) -> None:
+        """A test may take a branch that it didn't take for the reference. Where that gave an
+        object too, a method that the test never asked of it may be called."""
+        if self.learning:
+            self._allows(origin, "object")
+            self._allows((origin[0], f".{name}"), "seen")
+        elif self._is_allowed(origin, "object") and not self._is_allowed(
+            (origin[0], f".{name}"), "seen"
+        ):
+            steps = f".{name} call", f".{name} object", f".{name}() object"
+            self.allowed.update(f"{root} {step}" for root in origin[0].split(" ") for step in steps)
 
     def _allows(self, origin: Origin, liberty: str) -> bool:
         """Whatever the reference needs is allowed from then on."""

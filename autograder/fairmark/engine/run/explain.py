@@ -52,7 +52,15 @@ class Comparison(NamedTuple):
 def failure(step: str, error: BaseException) -> Failure:
     module = error.name or "" if isinstance(error, ModuleNotFoundError) else ""
     frames = tuple(modules.student_frames(error)[:6])
-    return Failure(step, type(error).__name__, _text(error), frames, str(module), _refused(error))
+    return Failure(
+        step,
+        type(error).__name__,
+        _text(error),
+        frames,
+        _is_full(error),
+        str(module),
+        _refused(error),
+    )
 
 
 def report(error: BaseException, variables: Sequence[tuple[str, str]]) -> Report:
@@ -104,7 +112,9 @@ def report(error: BaseException, variables: Sequence[tuple[str, str]]) -> Report
         found = structs.replace(
             found, behaviour=behaviour(CALLS, (seen, [*printed, *held.values()]), error)
         )
-    return structs.replace(found, detail=_tidy(found.detail), refused=_refused(error))
+    return structs.replace(
+        found, detail=_tidy(found.detail), refused=_refused(error), disk_full=_is_full(error)
+    )
 
 
 def _tidy(detail: str) -> str:
@@ -137,6 +147,10 @@ def _missing(error: BaseException) -> str:
     if isinstance(error, ImportError) and error.name in modules.SOURCES:
         return next(iter(re.findall(r"'(\w+)'", str(error))), "")  # name_from needs Python 3.12.
     return error.name or "" if type(error) is NameError else ""
+
+
+def _is_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def _refused(error: BaseException | None) -> str:

@@ -46,6 +46,7 @@ class Failure(Struct, frozen=True):
     error: str  # The exception's class.
     text: str
     frames: tuple[Frame, ...]  # Through the student's files.
+    disk_full: bool = False
     module: str = ""  # That could not be imported.
     refused: str = ""
 
@@ -90,6 +91,7 @@ class Report(Struct, frozen=True, omit_defaults=True):
     status: int = 0  # Of a process that crashed.
     score: tuple[float, float, float] | None = None
     figures: tuple[tuple[bytes, str], ...] = ()
+    disk_full: bool = False
     spoilt: bool = False  # The next test needs a new fork.
     seconds: float = 0  # Of the test, or of the slowest of its shared fixtures.
     shared: tuple[str, ...] = ()  # Its fixtures of wider scope.
