@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib
 import os
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any
@@ -105,6 +106,10 @@ class Examiner:
 
             passes = [test for test in public if test.id in found and found[test.id].earned]
             cases = [self._case(test, options) for test in passes + hidden if not test.unaudited]
+            # The audit would load these in each fork, to rebuild what the worker returns.
+            for library in {"numpy", "pandas", "torch"} & {*self._preload(submission, False)}:
+                with contextlib.suppress(ImportError):
+                    importlib.import_module(library)
             audit = Audit(self.auditor, loader, self.baseline)
             audit.begin(cases)
             found |= stage(hidden)
