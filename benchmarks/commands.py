@@ -70,7 +70,7 @@ class Timer:
         self.taken[name].append(self.clock() - began)
 
     def run(self, name: str, folder: Path, program: str, *words: str | Path) -> None:
-        command = [fairmark.with_name(program), *words]
+        command = [FAIRMARK.with_name(program), *words]
         with self(name):
             done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if done.returncode:
@@ -152,7 +152,7 @@ def main() -> int:
     add("--cpu", action="store_true", help="count CPU time, not wall time")
     given = parser.parse_args()
     os.environ.update(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTEST_PLUGINS="fairmark.testing.plugin")
-    os.environ["PATH"] = f"{fairmark.parent}:{os.environ['PATH']}"  # nbgrader runs alembic.
+    os.environ["PATH"] = f"{FAIRMARK.parent}:{os.environ['PATH']}"  # nbgrader runs alembic.
     columns = [measure(source, given.students, given.runs, given.cpu) for source in given.sources]
     print(f"| seconds (÷ peer) | peer | {' | '.join(s.resolve().name for s in given.sources)} |")
     print("|---|---|" + "--:|" * len(columns))
