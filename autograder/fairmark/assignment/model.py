@@ -13,6 +13,7 @@ from fairmark.records import Cell
 from fairmark.syntax import syntax_tree
 
 MISTAKES_FILE = "mistakes.py"
+EXPERIMENT_FILE = "experiment.py"
 COLUMNS = (  # Of grades.csv. The questions' own come after the first.
     *("student", "total", "possible", "status", "student_name", "raw_total"),
     *("days_late", "late_penalty", "status_cause", "feedback_folder"),

@@ -5,12 +5,10 @@ import re
 from typing import NamedTuple
 
 from fairmark.assignment import Assignment
-from fairmark.assignment.model import parse
+from fairmark.assignment.model import EXPERIMENT_FILE, parse
 from fairmark.assignment.outline import imported_modules
 from fairmark.errors import FairmarkError
 from fairmark.text import read_text
-
-EXPERIMENT_FILE = "experiment.py"
 
 
 class Step(NamedTuple):

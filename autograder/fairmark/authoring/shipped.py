@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fairmark.assignment import Assignment
-from fairmark.assignment.model import is_public, module_name, parse
+from fairmark.assignment.model import EXPERIMENT_FILE, is_public, module_name, parse
 from fairmark.assignment.outline import bound_names, imported_from, imported_packages
 from fairmark.assignment.settings import SETTINGS_FILE
 from fairmark.authoring.code import Code
-from fairmark.authoring.experiment import EXPERIMENT_FILE
 from fairmark.errors import FairmarkError
 from fairmark.syntax import syntax_tree
 from fairmark.text import read_text

@@ -19,7 +19,8 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from fairmark.assignment import Assignment
-from fairmark.assignment.notebook import SKIP_TAG as SKIP_TAG
+from fairmark.assignment.model import EXPERIMENT_FILE
+from fairmark.assignment.notebook import SKIP_TAG
 from fairmark.assignment.outline import bound_names, imported_modules
 from fairmark.intake.dependencies import (
     Dependencies,
@@ -34,7 +35,6 @@ from fairmark.text import read_text
 if TYPE_CHECKING:
     from fairmark.intake.documents import Block
 
-EXPERIMENT_FILE = "experiment.py"
 _CHECKS = ("check", "public_tests")  # The second is in notebooks exported to nbgrader.
 # Any other method may be a step of the answer, as `model.fit(table)` is.
 ONLY_SHOWING = "bar barh describe head hist info plot scatter show tail"

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fairmark.assignment import Assignment, Question
+from fairmark.assignment.model import EXPERIMENT_FILE
 from fairmark.assignment.notebook import SKIP_TAG, solution_cells
 from fairmark.assignment.written import load_written
 from fairmark.authoring.bundle import make_wheel, wheel_name
-from fairmark.authoring.experiment import EXPERIMENT_FILE
 from fairmark.authoring.folder import read_folder, write_files
 from fairmark.authoring.from_notebook import handout_notebook
 from fairmark.authoring.handout import make_handout
